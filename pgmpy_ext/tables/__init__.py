@@ -1,0 +1,1 @@
+"""From frames to integer codes, counts and flat tables, and back to pgmpy."""

@@ -1,0 +1,156 @@
+"""One column of a user's frame: its states, its integer codes, and what is wrong with it."""
+
+from collections.abc import Hashable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from functools import lru_cache
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from pgmpy_ext.messages import listing, near_match, spelling, warn
+from pgmpy_ext.tables.layout import Ints, in_order
+
+# Codes and scales rarely have more levels than these; measurements and identifiers soon do.
+MOST_FRACTIONAL_LEVELS = 12
+MOST_SPARSE_LEVELS = 25
+MOST_LEVELS = 1000
+HOLE_MARKS = frozenset({"?", "nan", "n/a", "#n/a", "<na>"})
+
+
+@dataclass
+class Column:
+    """A column as positions in a list of its distinct values, with -1 for a hole."""
+
+    name: Hashable
+    codes: Ints
+    values: list[Any]
+    declared: bool  # the values are a categorical's categories
+    ordered: bool = False
+
+    def seen(self) -> list[Any]:
+        """The values that occur in some row."""
+        if not self.declared:
+            return self.values
+        return [self.values[k] for k in np.flatnonzero(np.bincount(self.codes + 1)[1:])]
+
+    def kind(self) -> Literal["categories", "measurement", "identifier"]:
+        """What the column holds, judged by its values and how often they repeat."""
+        levels = len(self.values)
+        if self.declared or levels < 6:
+            return "categories"
+        rows = np.count_nonzero(self.codes >= 0)
+        if not all(isinstance(value, Real) for value in self.values):
+            unique = levels > MOST_LEVELS or (levels > MOST_SPARSE_LEVELS and 2 * levels > rows)
+            return "identifier" if unique else "categories"
+        if any(isinstance(value, float) for value in self.values):
+            return "measurement" if levels > MOST_FRACTIONAL_LEVELS or 2 * levels > rows else "categories"
+        if levels <= MOST_SPARSE_LEVELS or (levels <= MOST_LEVELS // 5 and rows >= 20 * levels):
+            return "categories"
+        return "identifier" if levels == rows and max(self.values) - min(self.values) < 2 * rows else "measurement"
+
+    def own_states(self) -> list[Any]:
+        """The states that the column itself suggests. Raises ValueError if it does not hold categories."""
+        kind = self.kind()
+        if kind != "categories":
+            remedy = "Cut it into bins with ChiMergeDiscretizer" if kind == "measurement" else "Leave it out"
+            raise ValueError(
+                f"{self.name!r} looks like a column of {kind}s: it has {len(self.values):,} distinct values, such as "
+                f"{listing(self.values, 3)}. {remedy}, or, if each value is a state, give it the dtype 'category'."
+            )
+        self.check_spelling()
+        return self.values if self.declared else in_order(self.values)
+
+    def check_spelling(self) -> None:
+        """Warn about labels that were probably not meant as states of their own."""
+        if doubt := _doubt(tuple(self.values)):
+            warn(f"{self.name!r} has {doubt}")
+
+    def recode(self, states: list[Any], origin: str = "") -> Ints:
+        """Positions in `states`. Raises ValueError for a value that is not among them."""
+        if states == self.values:
+            return self.codes
+        number = {state: k for k, state in enumerate(states)}
+        lookup = [number.get(value, -1) for value in self.values]
+        for value in self.seen() if -1 in lookup else ():
+            if value not in number:
+                raise ValueError(
+                    f"{self.name!r} has the value {value!r}, which is not among its states {listing(states)}{origin}."
+                    f"{near_match(value, states)} Add it to state_names or correct the data."
+                )
+        return np.array([*lookup, -1], _code_type(len(states))).take(self.codes)
+
+
+def read_column(name: Hashable, series: pd.Series) -> Column:
+    """Number a column's distinct values. Blank text is a hole, and 1.0 is 1, since a hole turns integers to floats."""
+    array = series.array
+    if isinstance(array, pd.Categorical):
+        column = Column(name, array.codes, array.categories.tolist(), True, bool(array.ordered))
+    else:
+        try:
+            codes, values = pd.factorize(array)
+        except TypeError as error:
+            raise TypeError(f"{name!r} holds a value that cannot be a state ({error}). Use text or numbers.") from None
+        column = Column(name, codes.astype(_code_type(len(values))), values.tolist(), declared=False)
+    if all(type(value) is str and value.strip() for value in column.values):
+        return column
+    values = [value.item() if isinstance(value, np.number | np.bool_) else value for value in column.values]
+    if all(value.is_integer() for value in values if isinstance(value, float)):
+        values = [int(value) if isinstance(value, float) else value for value in values]
+    column.values = [value for value in values if not isinstance(value, str) or value.strip()]
+    if len(column.values) < len(values):
+        kept = np.array([not isinstance(value, str) or bool(value.strip()) for value in values] + [False])
+        column.codes = np.where(kept, kept.cumsum() - 1, -1).astype(column.codes.dtype).take(column.codes)
+    return column
+
+
+def check_states(variable: Hashable, states: Any) -> list[Any]:
+    """States that a user declared, as a list. Raises ValueError unless they are distinct and in a definite order."""
+    if isinstance(states, str | Set | Mapping) or not hasattr(states, "__len__"):
+        raise ValueError(f"The states of {variable!r} are given as {states!r}. Give them as a list.")
+    states = states.tolist() if hasattr(states, "tolist") else list(states)
+    if not states or len(set(states)) < len(states) or any(pd.isna(state) is True for state in states):
+        raise ValueError(
+            f"The states of {variable!r} are given as {listing(states)}. "
+            "List one or more, each once, and none that stands for a missing value."
+        )
+    return states
+
+
+def check_frame(data: Any, names: Sequence[Hashable] | None = None) -> None:
+    """Refuse anything but a frame that has each of `names`, by default its own columns, exactly once."""
+    if not isinstance(data, pd.DataFrame):
+        raise TypeError(f"The data are a {type(data).__name__}. Give a pandas DataFrame with a column per variable.")
+    columns = data.columns.tolist()
+    present = set(columns)
+    for name in names or ():
+        if name not in present:
+            unused = [column for column in columns if column not in set(names or ())]
+            raise ValueError(
+                f"The data have no column {name!r}.{near_match(name, unused)} Add it, or rename the one that holds it."
+            )
+    if len(present) < len(columns):
+        for name in columns if names is None else names:
+            if columns.count(name) > 1:
+                raise ValueError(f"The data have {columns.count(name)} columns named {name!r}. Keep one of them.")
+
+
+def _code_type(levels: int) -> np.dtype[Any]:
+    return np.min_scalar_type(-levels - 1)
+
+
+@lru_cache(maxsize=1024)
+def _doubt(labels: tuple[Any, ...]) -> str:
+    first: dict[str, Any] = {}
+    for label in labels:
+        text = spelling(label)
+        if text in first:
+            return (
+                f"the labels {first[text]!r} and {label!r}, which differ only in case, spaces or type, and which count "
+                "as two states. If they are one, spell them alike."
+            )
+        if text in HOLE_MARKS:
+            return f"the label {label!r}, which counts as a state. If it marks a missing cell, replace it with None."
+        first[text] = label
+    return ""

@@ -1,0 +1,144 @@
+"""From a user's graph and frame to a layout and a matrix of codes."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pgmpy.base import DAG
+
+from pgmpy_ext.messages import listing, near_match
+from pgmpy_ext.tables.columns import Column, check_frame, check_states, read_column
+from pgmpy_ext.tables.layout import Floats, Ints, Layout, in_order
+
+States = dict[Hashable, list[Any]]
+
+
+@dataclass
+class Sample:
+    """Rows as integer codes."""
+
+    layout: Layout
+    codes: Ints  # (nodes, rows); -1 is a hole
+    weights: Floats | None = None
+    orders: States = field(default_factory=dict)  # the states of ordered categoricals, from low to high
+
+    @property
+    def has_holes(self) -> bool:
+        """Whether some row has both a value and a hole."""
+        return self.codes.min(initial=0) < 0 and bool(((self.codes.min(0) < 0) & (self.codes.max(0) >= 0)).any())
+
+    @property
+    def size(self) -> float:
+        """The total weight of the rows that hold anything."""
+        filled = self.codes.max(0) >= 0
+        return float(filled.sum() if self.weights is None else self.weights @ filled)
+
+
+def parents_of(model: Any) -> dict[Hashable, list[Hashable]]:
+    """Each node's parents, in the order that pgmpy's estimators use."""
+    if not isinstance(model, DAG):
+        raise TypeError(f"The model is a {type(model).__name__}. Give a DiscreteBayesianNetwork or a DAG.")
+    if not len(model):
+        raise ValueError("The model has no nodes. Add the variables and arcs before fitting.")
+    return {node: in_order(model.predecessors(node)) for node in model}
+
+
+def read_columns(data: pd.DataFrame, names: Sequence[Hashable]) -> dict[Hashable, Column]:
+    """The named columns. A frame without rows need not have them."""
+    if isinstance(data, pd.DataFrame) and not len(data):
+        data = data.reindex(columns=labels(names))
+    check_frame(data, names)
+    return {name: read_column(name, data[name]) for name in names}
+
+
+def declared_states(state_names: Any, nodes: Sequence[Hashable], data: pd.DataFrame) -> States:
+    """The checked `state_names`. Raises ValueError for a key that can only be a slip."""
+    if state_names is None:
+        return {}
+    if not isinstance(state_names, Mapping):
+        raise TypeError(f"state_names is {state_names!r}. Give a dict from each variable to the list of its states.")
+    # With every node declared, another key does no harm: DiscreteEM passes its latent variables that way.
+    if undeclared := [node for node in nodes if node not in state_names]:
+        known = {*nodes, *data.columns}
+        for key in state_names:
+            if key not in known:
+                raise ValueError(
+                    f"state_names has the key {key!r}, which is neither a variable of the model nor a column."
+                    f"{near_match(key, undeclared)} Correct it or remove it."
+                )
+    return {node: check_states(node, state_names[node]) for node in nodes if node in state_names}
+
+
+def settled_states(model: DAG, columns: Mapping[Hashable, Column], declared: States) -> States:
+    """States that the user fixed: by `state_names`, else by a categorical dtype, else in the model's tables."""
+    existing = {cpd.variable: cpd.state_names[cpd.variable] for cpd in getattr(model, "cpds", ())}
+    states = {}
+    for node, column in columns.items():
+        if node in declared:
+            states[node] = declared[node]
+        elif column.declared and column.values:
+            states[node] = column.own_states()
+        elif node in existing and not _is_placeholder(existing[node], column):
+            states[node] = list(existing[node])
+    return states
+
+
+def _is_placeholder(states: list[Any], column: Column) -> bool:
+    """Whether these are the numbers that pgmpy gives to unnamed states, while the data name them."""
+    return list(states) == list(range(len(states))) and any(isinstance(value, str) for value in column.values)
+
+
+def encode(
+    parents: Mapping[Hashable, Sequence[Hashable]], columns: Mapping[Hashable, Column], states: States
+) -> Sample:
+    """The rows as codes. A node that is not in `states` gets the values seen in its column."""
+    states = {node: states.get(node) or columns[node].own_states() for node in parents}
+    if unknown := [node for node in parents if not states[node]]:
+        raise ValueError(
+            f"The data have no values for {listing(unknown)}, so the states are unknown. "
+            "List them in state_names, or use a categorical dtype."
+        )
+    layout = Layout(parents, states)
+    codes = np.empty((len(parents), len(columns[layout.nodes[0]].codes)), np.min_scalar_type(-layout.cardinality.max()))
+    for row, node in zip(codes, parents):
+        row[:] = columns[node].recode(states[node])
+    return Sample(layout, codes, orders={node: columns[node].values for node in parents if columns[node].ordered})
+
+
+def read_weights(sample_weight: Any, data: pd.DataFrame) -> Floats | None:
+    """A weight per row. A Series with the frame's labels in another order is aligned by label."""
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, pd.Series) and sample_weight.index.is_unique and data.index.is_unique:
+        aligned = len(sample_weight) == len(data) and data.index.isin(sample_weight.index).all()
+        sample_weight = sample_weight.reindex(data.index) if aligned else sample_weight
+    try:
+        weights = np.asarray(sample_weight, float).ravel()
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"sample_weight is not numeric ({error}). Give one number per row.") from None
+    if len(weights) != len(data):
+        raise ValueError(f"sample_weight has {len(weights)} values for {len(data)} rows. Give one weight per row.")
+    if len(bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))):
+        raise ValueError(
+            f"sample_weight is {weights[bad[0]]} for the row {data.index.tolist()[bad[0]]!r}. "
+            "Give each row a finite weight of zero or more."
+        )
+    if len(weights) and not weights.any():
+        raise ValueError("sample_weight is 0 for every row. Give some row a positive weight.")
+    return weights
+
+
+def labels(names: Sequence[Hashable]) -> pd.Index:
+    """An index in which a tuple is one label."""
+    return pd.Index(names, tupleize_cols=False)
+
+
+def grid(names: Sequence[Hashable], states: Sequence[list[Any]]) -> pd.Index:
+    """An index of every combination of these variables' states, the last fastest."""
+    levels = [labels(values).rename(name) for name, values in zip(names, states)]
+    if len(levels) == 1:
+        return levels[0]
+    codes = np.indices([len(level) for level in levels]).reshape(len(levels), -1)
+    return pd.MultiIndex(levels, codes, names=names).remove_unused_levels()

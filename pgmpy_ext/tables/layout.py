@@ -1,0 +1,126 @@
+"""A network's tables as one flat vector.
+
+Nodes follow one another. Within a node come its columns, one per configuration of its parents with the last
+parent fastest, and within a column come its entries, one per state.
+"""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgmpy_ext.messages import listing, position
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+MAX_ENTRIES = 2_000_000  # in all tables together; the largest published networks have about half a million
+
+
+def in_order(labels: Iterable[Any]) -> list[Any]:
+    """Labels sorted as pgmpy sorts them, or by their text if they do not compare."""
+    labels = list(labels)
+    try:
+        return sorted(labels)
+    except TypeError:
+        return sorted(labels, key=lambda label: (str(label), type(label).__name__))
+
+
+def starts_of(sizes: Ints) -> Ints:
+    """Where each of several consecutive runs starts, followed by the end of the last."""
+    starts = np.zeros(len(sizes) + 1, np.intp)
+    np.cumsum(sizes, out=starts[1:])
+    return starts
+
+
+class Layout:
+    """Where each node, column and entry lies in the flat vector.
+
+    Raises ValueError, before allocating, if the tables would hold more than `MAX_ENTRIES` entries.
+    """
+
+    def __init__(self, parents: Mapping[Hashable, Sequence[Hashable]], states: Mapping[Hashable, list[Any]]) -> None:
+        self.nodes = list(parents)
+        self.number = {node: i for i, node in enumerate(self.nodes)}
+        self.states = [states[node] for node in self.nodes]
+        self.families = [[*(self.number[p] for p in parents[node]), i] for i, node in enumerate(self.nodes)]
+        self.shapes = [tuple(len(self.states[k]) for k in family) for family in self.families]
+        sizes = [math.prod(shape) for shape in self.shapes]
+        self.size = sum(sizes)
+        if self.size > MAX_ENTRIES:
+            largest = self.nodes[sizes.index(max(sizes))]
+            raise ValueError(
+                f"The tables would hold {self.size:,} entries, and the limit is {MAX_ENTRIES:,}. The largest is that "
+                f"of {largest!r}, with {max(sizes):,} for the parents {listing(parents[largest])}. "
+                "Give it fewer parents, or merge states."
+            )
+        self.cardinality = np.array([shape[-1] for shape in self.shapes], np.intp)
+        self.n_parents = np.array([len(shape) - 1 for shape in self.shapes], np.intp)
+        self.node_starts = starts_of(np.array(sizes, np.intp))
+        self.n_columns = np.diff(self.node_starts) // self.cardinality
+        self.first_columns = starts_of(self.n_columns)[:-1]
+        self.column_node = np.repeat(np.arange(len(sizes)), self.n_columns)
+        self.column_width = self.cardinality[self.column_node]
+        self.column_starts = starts_of(self.column_width)
+        self.entry_column = np.repeat(np.arange(len(self.column_node)), self.column_width)
+        self.entry_node = self.column_node[self.entry_column]
+        self.uniform = 1 / self.column_width[self.entry_column]
+
+    def find(self, node: Hashable) -> int:
+        """A node's number. Raises ValueError, with the near match, for an unknown name."""
+        return self.number[node] if node in self.number else position(node, self.nodes, "the model's variables")
+
+    def family_names(self, node: int) -> list[Hashable]:
+        """The names of a node's parents, then its own."""
+        return [self.nodes[k] for k in self.families[node]]
+
+    def entries(self, node: int) -> slice:
+        """The part of the flat vector that holds a node's table."""
+        return slice(self.node_starts[node], self.node_starts[node + 1])
+
+    def table(self, flat: Floats, node: int) -> Floats:
+        """A view of a node's table, with an axis per parent and a last one for its states."""
+        return flat[self.entries(node)].reshape(self.shapes[node])
+
+    def totals(self, flat: Floats) -> Floats:
+        """The sum of each column."""
+        return np.bincount(self.entry_column, flat)
+
+    def spread(self, flat: Floats) -> Floats:
+        """The sum of each column, repeated for each of its entries."""
+        return self.totals(flat)[self.entry_column]
+
+    def normalise(self, flat: Floats) -> Floats:
+        """Columns scaled to sum to one; uniform where they are empty."""
+        totals = self.spread(flat)
+        return np.divide(flat, totals, out=self.uniform.copy(), where=totals > 0)
+
+    @cached_property
+    def members(self) -> Ints:
+        """(nodes, largest family): each node, then its parents from last to first; padded with the node."""
+        width = int(self.n_parents.max()) + 1
+        return np.array([family[::-1] + family[-1:] * (width - len(family)) for family in self.families], np.intp)
+
+    @cached_property
+    def strides(self) -> Ints:
+        """How far one state of each of `members` moves along the flat vector; 0 for padding."""
+        real = np.arange(self.members.shape[1]) <= self.n_parents[:, None]
+        cardinalities = np.where(real, self.cardinality[self.members], 1)
+        return cardinalities.cumprod(1) // cardinalities * real
+
+    @cached_property
+    def canonical(self) -> Ints:
+        """The entries ordered by the names of nodes and states.
+
+        Whatever draws random numbers walks the entries in this order, so that the user's orders do not matter.
+        """
+        ranks = [np.argsort([str(state) for state in states], kind="stable") for states in self.states]
+        tables = (
+            np.arange(*self.node_starts[i : i + 2]).reshape(self.shapes[i])[np.ix_(*(ranks[k] for k in family))]
+            for i, family in ((self.number[n], self.families[self.number[n]]) for n in in_order(self.nodes))
+        )
+        return np.concatenate([table.ravel() for table in tables])
