@@ -1,0 +1,1 @@
+"""Expert constraints: the language, the feasible region, and estimates within it."""

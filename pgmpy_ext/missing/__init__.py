@@ -1,0 +1,1 @@
+"""Rows with holes: expected counts, and EM around any estimator."""

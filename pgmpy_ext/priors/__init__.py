@@ -1,0 +1,1 @@
+"""Counts in, posterior out: pure functions on flat arrays."""

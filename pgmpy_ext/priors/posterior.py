@@ -1,0 +1,72 @@
+"""What every method returns: a mean for each entry, and the uncertainty around it."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy.special import betainc, expit
+
+from pgmpy_ext.tables.layout import Floats, Layout
+
+Betas = tuple[Floats, Floats, Floats]  # weights, a and b of a mixture of Beta distributions: (components, entries)
+
+
+class Posterior(ABC):
+    """A distribution over a network's tables."""
+
+    layout: Layout
+    mean: Floats
+
+    @abstractmethod
+    def marginals(self, part: slice) -> Betas:
+        """The distribution of each entry in a run of whole columns."""
+
+    def variance(self, part: slice) -> Floats:
+        """The variance of each entry in a run of whole columns."""
+        weights, a, b = self.marginals(part)
+        means = a / (a + b)
+        return (weights * (means * (1 - means) / (a + b + 1) + (means - (weights * means).sum(0)) ** 2)).sum(0)
+
+    def quantiles(self, node: int, levels: Floats, information: Floats) -> Floats:
+        """(levels, entries of the node). `information` scales the pseudo-counts of each entry of the network."""
+        part = self.layout.entries(node)
+        weights, a, b = self.marginals(part)
+        return _quantiles(weights, a * information[part], b * information[part], levels)
+
+    def interval(self, node: int, level: float, information: Floats) -> Floats:
+        """(2, entries of the node): the shortest of the central interval and the two one-sided ones.
+
+        After no event in 20 rows, that gives "0 to 0.06", where the central interval would rule out 0.
+        """
+        tail = 1 - level
+        bounds = self.quantiles(node, np.array([tail / 2, 0, tail, 1 - tail / 2, level, 1]), information)
+        bounds = bounds.reshape(2, 3, -1)
+        widths = (bounds[1] - bounds[0]) * np.array([[0.99], [1], [1.0001]])  # ties go to the central one
+        return bounds[:, widths.argmin(0), np.arange(widths.shape[1])]
+
+
+class Dirichlet(Posterior):
+    """One Dirichlet per column, with this mean and this sum of parameters (repeated per entry)."""
+
+    def __init__(self, layout: Layout, mean: Floats, strength: Floats) -> None:
+        self.layout, self.mean, self.strength = layout, mean, strength
+
+    def marginals(self, part: slice) -> Betas:
+        mean, strength = self.mean[None, part], self.strength[None, part]
+        return np.ones_like(mean), mean * strength, (1 - mean) * strength
+
+
+def _quantiles(weights: Floats, a: Floats, b: Floats, levels: Floats) -> Floats:
+    """Bisection on the log-odds, which resolves rare events as finely as common ones."""
+    component, entry = np.nonzero(weights > 1e-4)
+    size = weights.shape[1]
+    weights, a, b = (np.maximum(array[component, entry], 1e-12) for array in (weights, a, b))
+    bounds = np.zeros((len(levels), size))
+    for log_odds, level in zip(bounds, levels):
+        if level in (0, 1):
+            log_odds += np.inf if level else -np.inf
+            continue
+        target = level * np.bincount(entry, weights, size)
+        for step in 16.0 / 2 ** np.arange(20):
+            below = np.bincount(entry, weights * betainc(a, b, expit(log_odds)[entry]), size) < target
+            log_odds += np.where(below, step, -step)
+    return expit(bounds).round(12)

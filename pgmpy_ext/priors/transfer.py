@@ -1,0 +1,186 @@
+"""The default transfer: per node, an average over hypotheses about which sources share its table, and how closely."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from pgmpy_ext.priors.mixture import Mixture, log_rising
+from pgmpy_ext.priors.posterior import Betas, Posterior
+from pgmpy_ext.tables.layout import Bools, Floats, Layout
+
+CLOSENESS = np.array([4, 16, 64, 256, 1e12])  # the most rows per column that a subset of sources can count for
+OTHER_PARENTS = 0.01  # prior odds for a source whose own graph gives the node other parents
+MOST_DISAGREEMENT = 2.0  # the log Bayes factor between two sources is clipped here: no two are exactly alike
+ALL_SUBSETS = 3  # up to this many sources every subset is tried; beyond, the best 1, 2, 3, 4, 6, 9, ... for each node
+INERTIA = 2.0  # nodes' worth of belief in the starting values of what is learnt across nodes
+
+
+@dataclass
+class Loan:
+    """What one source offers, on the target's layout."""
+
+    counts: Floats  # per entry; what a fitted model's sample would have held
+    covers: Bools  # per node, whether the source has its whole family
+    same_parents: Bools  # per node; true if the source has no graph
+    tables: Floats | None = None  # a fitted model's own tables, which need no further smoothing
+    size: float = 0
+    arcs_apart: int = 0  # arcs that only one of the two graphs has
+
+
+class Lenders:
+    """The sources, and what can be worked out about them before seeing the target's counts."""
+
+    def __init__(self, layout: Layout, loans: list[Loan]) -> None:
+        self.layout, self.loans = layout, loans
+        self.counts = np.array([loan.counts for loan in loans])
+        self.covers = np.array([loan.covers for loan in loans]) & (self.per_node(self.counts) > 0)
+        self.odds = np.where([loan.same_parents for loan in loans], 0, np.log(OTHER_PARENTS))
+        self.agreement = np.zeros((len(loans), len(loans), len(layout.nodes)))
+        alone = np.array([self._jeffreys(counts[None])[0] for counts in self.counts])
+        for s in range(1, len(loans)):
+            factor = self._jeffreys(self.counts[:s] + self.counts[s]) - alone[:s] - alone[s]
+            self.agreement[s, :s] = factor.clip(-MOST_DISAGREEMENT, MOST_DISAGREEMENT)
+        self.subsets: Subsets | None = None
+
+    def per_node(self, flat: Floats) -> Floats:
+        """Sums over each node's entries, along the last axis."""
+        return np.add.reduceat(flat, self.layout.node_starts[:-1], axis=-1)
+
+    def _jeffreys(self, counts: Floats) -> Floats:
+        layout = self.layout
+        columns = log_rising(layout.column_width / 2, np.add.reduceat(counts, layout.column_starts[:-1], axis=1))
+        return self.per_node(log_rising(np.array(0.5), counts)) - np.add.reduceat(columns, layout.first_columns, axis=1)
+
+    def __call__(self, counts: Floats) -> "Borrowed":
+        """The posterior for these counts of the target. Sources are ranked on the first counts that come."""
+        self.subsets = self.subsets or Subsets(self, self._members(counts))
+        return Borrowed(self.subsets, counts)
+
+    def _members(self, counts: Floats) -> Bools:
+        """(subsets, sources, nodes): the subsets to try."""
+        n, nodes = self.covers.shape
+        if n <= ALL_SUBSETS:
+            subsets = [np.isin(range(n), chosen) for k in range(n) for chosen in combinations(range(n), k + 1)]
+            return np.repeat(np.array(subsets)[:, :, None], nodes, axis=2)
+        single = Subsets(self, np.repeat(np.eye(n, dtype=bool)[:, :, None], nodes, axis=2))
+        fit = logsumexp(single.evidence(counts), axis=1)
+        # A node's few rows rank sources poorly, so a source's standing over all nodes counts too.
+        behind = np.where(self.covers, fit - np.where(self.covers, fit, -np.inf).max(0), 0)
+        standing = behind.clip(-5, 0).sum(1) / np.maximum(self.covers.sum(1), 1)
+        merit = (behind + self.odds + INERTIA * standing[:, None]).round(9)
+        merit = np.where(self.covers, merit, -np.inf)
+        sizes = np.unique(np.minimum(np.round(1.5 ** np.arange(np.log(n) / np.log(1.5) + 1)), n)).astype(int)
+        # Sources that tie enter together, so their order in the list does not matter.
+        return (merit >= -np.sort(-merit, axis=0)[sizes - 1, None]) & self.covers
+
+
+class Subsets:
+    """The prior that each subset of sources implies, at each closeness."""
+
+    def __init__(self, lenders: Lenders, members: Bools) -> None:
+        layout, self.lenders, self.members = lenders.layout, lenders, members
+        self.layout, self.in_subset = layout, members.astype(float)
+        is_model = np.array([loan.tables is not None for loan in lenders.loans])
+        tables = np.array([layout.uniform if loan.tables is None else loan.tables for loan in lenders.loans])
+        source_rows = np.add.reduceat(lenders.counts, layout.column_starts[:-1], axis=1)[:, layout.entry_column]
+        centres, rows = [], []
+        for subset in members:
+            inside = subset[:, layout.entry_node]
+            pooled, centre = (lenders.counts * inside).sum(0), np.zeros(layout.size)
+            has_rows = inside[~is_model].any(0)
+            if has_rows.any():
+                centre = Mixture(layout, pooled).mean
+            if not has_rows.all():
+                centre = np.where(has_rows, centre, layout.normalise((tables * (source_rows + 1e-9) * inside).sum(0)))
+            centres.append(centre)
+            rows.append(layout.totals(pooled))
+        self.centres, pooled_rows = (
+            np.array(centres),
+            np.array(rows)[:, None],
+        )  # (subsets, entries), (subsets, 1, columns)
+        self.strengths = 2 + CLOSENESS[:, None] * pooled_rows / (CLOSENESS[:, None] + pooled_rows)
+        self.possible = ~(members & ~lenders.covers).any(1) & members.any(1)  # (subsets, nodes)
+        self.possible[1:] &= (members[1:] != members[:-1]).any(1)
+        pairs = np.array([np.einsum("sn,stn,tn->n", one, lenders.agreement, one) for one in self.in_subset])
+        # In a large subset each source answers for its mean agreement with two others, as it does among three.
+        self.agreement = pairs * 2 / np.maximum(members.sum(1) - 1, 2)
+        self.odds = np.einsum("hsn,sn->hn", self.in_subset, lenders.odds)
+
+    def evidence(self, counts: Floats) -> Floats:
+        """(subsets, closeness, nodes): the log probability of the target's rows."""
+        layout, filled = self.layout, np.flatnonzero(counts)
+        rows, result = layout.totals(counts), np.zeros((*self.strengths.shape[:2], len(layout.nodes)))
+        seen, column = np.flatnonzero(rows), layout.entry_column[filled]
+        nodes, firsts = np.unique(layout.column_node[seen], return_index=True)
+        for out, centre, strength in zip(result, self.centres, self.strengths):
+            cells = log_rising(np.maximum(centre[filled], 1e-12) * strength.take(column, 1), counts[filled])
+            columns = np.add.reduceat(cells, np.searchsorted(column, seen), axis=1)
+            out[:, nodes] = np.add.reduceat(columns - log_rising(strength.take(seen, 1), rows[seen]), firsts, axis=1)
+        return result
+
+
+class Borrowed(Posterior):
+    """The posterior averaged over no transfer and every subset and closeness."""
+
+    def __init__(self, subsets: Subsets, counts: Floats) -> None:
+        layout = self.layout = subsets.layout
+        self.subsets, self.counts, self.own = subsets, counts, Mixture(layout, counts)
+        own_evidence = np.bincount(layout.column_node, self.own.evidence)
+        has_rows = np.bincount(layout.entry_node, counts) > 0
+        self.alone, self.weights = _weigh(subsets, subsets.evidence(counts) - own_evidence, has_rows)
+        self.mean = self.alone[layout.entry_node] * self.own.mean
+        for weights, centre, strength in zip(self.weights, subsets.centres, subsets.strengths):
+            scaled = weights.take(layout.column_node, 1) / (strength + self.own.rows)
+            self.mean += (
+                counts * scaled.sum(0)[layout.entry_column] + centre * (scaled * strength).sum(0)[layout.entry_column]
+            )
+        self.mean = layout.normalise(self.mean)
+
+    def marginals(self, part: slice) -> Betas:
+        column, node = self.layout.entry_column[part], self.layout.entry_node[part]
+        strength, own = self.subsets.strengths[:, :, column], self.own.marginals(part)
+        a = self.subsets.centres[:, None, part] * strength + self.counts[part]
+        b = np.maximum(strength + self.own.rows[column] - a, 0)
+        weights = np.vstack([own[0] * self.alone[node], *self.weights[:, :, node]])
+        return weights, np.vstack([own[1], *a]), np.vstack([own[2], *b])
+
+    def source_weights(self) -> Floats:
+        """(nodes, sources): each source's share of the estimate. What is left of 1 is the target's own."""
+        layout, subsets = self.layout, self.subsets
+        rows = np.add.reduceat(subsets.lenders.counts, layout.column_starts[:-1], axis=1)
+        # Columns count by the rows that they have on either side.
+        importance, shares = self.own.rows + rows.mean(0), np.zeros_like(rows)
+        for weights, strength, subset in zip(self.weights, subsets.strengths, subsets.members):
+            borrowed = (weights.take(layout.column_node, 1) * strength / (strength + self.own.rows)).sum(0)
+            lent = (rows + 1e-9) * subset.take(layout.column_node, 1)
+            shares += borrowed * lent / np.maximum(lent.sum(0), 1e-300)
+        totals = np.add.reduceat(np.vstack([shares * importance, importance]), layout.first_columns, axis=1)
+        return (totals[:-1] / np.maximum(totals[-1], 1e-300)).T
+
+
+def _weigh(subsets: Subsets, gain: Floats, has_rows: Bools) -> tuple[Floats, Floats]:
+    """The probability of no transfer (nodes,) and of each other hypothesis (subsets, closeness, nodes).
+
+    `gain` is each hypothesis's log Bayes factor over no transfer. How reliable each source is, how close sources
+    tend to be and how often none helps are shared by all nodes, and fitted by EM.
+    """
+    covers, served = subsets.lenders.covers, subsets.possible.any(0)
+    reliable, close, none = np.full(len(covers), 0.5), np.full(len(CLOSENESS), 1 / len(CLOSENESS)), 0.5
+    informative = served & has_rows
+    for _ in range(11):
+        prior = subsets.agreement + np.einsum("hsn,s->hn", subsets.in_subset, np.log(reliable / (1 - reliable)))
+        prior = np.where(subsets.possible, prior, -1e300)
+        prior = np.log(np.maximum(softmax(prior, axis=0), 1e-300)) + np.where(subsets.possible, subsets.odds, -1e300)
+        joint = prior[:, None] + np.log(close * (1 - none))[:, None] + gain
+        # Without rows of its own a node has nothing but the sources to go by.
+        own = np.where(served & ~has_rows, -1e300, np.log(none))
+        weights = softmax(np.vstack([own, *joint]), axis=0)
+        alone, weights = weights[0], weights[1:].reshape(joint.shape)
+        used = weights * informative
+        by_source = np.einsum("hn,hsn->s", used.sum(1), subsets.in_subset)
+        reliable = (by_source + INERTIA / 2) / (covers @ used.sum((0, 1)) + INERTIA)
+        close = (used.sum((0, 2)) + INERTIA / len(close)) / (used.sum() + INERTIA)
+        none = (alone @ informative + INERTIA / 2) / (informative.sum() + INERTIA)
+    return alone, weights
