@@ -1,0 +1,92 @@
+"""The estimator that borrows from related data sets and models."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from pgmpy_ext.messages import check_method, check_number
+from pgmpy_ext.missing.em import MAX_ITER, TOLERANCE, Fit, Learner
+from pgmpy_ext.parameter_estimator.base import SmallDataEstimator
+from pgmpy_ext.priors.blend import Blend
+from pgmpy_ext.priors.transfer import Borrowed, Lenders
+from pgmpy_ext.sources import Reading, Source, join_states
+from pgmpy_ext.tables.columns import Column
+from pgmpy_ext.tables.encoding import Sample, States, labels
+
+THRESHOLD = 1000  # the paper's Z
+MAX_SOURCES = 200  # every pair of sources is compared
+
+
+class Transfer(SmallDataEstimator):
+    """Tables that borrow from related data sets and models, node by node, as far as they agree with the rows.
+
+    Parameters
+    ----------
+    sources : list of Source
+    state_names, max_iter, tol, show_progress
+        See `SmallDataEstimator`. Unless the target's states are declared, those that only a source has are added.
+    method : {"default", "published"}
+        The default weighs sources by evidence. "published" weighs them by their graphs and sizes alone, so a
+        source that differs from the target misleads it.
+    threshold : float, optional
+        For "published": the number of target rows from which sources are ignored, by default 1,000.
+
+    Attributes
+    ----------
+    source_weights_ : DataFrame
+        Nodes by sources: each source's share of the node's estimate. What is left of 1 is the target's own.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from pgmpy.models import DiscreteBayesianNetwork
+    >>> from pgmpy_ext import Source
+    >>> large = pd.DataFrame({"rain": list("yynnnn") * 50, "wet": list("yyynnn") * 50})
+    >>> estimator = Transfer([Source(data=large, name="large")])
+    >>> model = DiscreteBayesianNetwork([("rain", "wet")]).fit(large[:12], estimator=estimator)
+    >>> bool(estimator.source_weights_.loc["wet", "large"] > 0.5)
+    True
+    """
+
+    def __init__(
+        self,
+        sources: Source | Sequence[Source],
+        state_names: Mapping[Any, Any] | None = None,
+        *,
+        method: str = "default",
+        threshold: float | None = None,
+        max_iter: int = MAX_ITER,
+        tol: float = TOLERANCE,
+        show_progress: bool = True,
+    ) -> None:
+        self.sources = sources
+        self.method = method
+        self.threshold = threshold
+        super().__init__(state_names, max_iter, tol, show_progress)
+
+    def _extend_states(self, columns: Mapping[Hashable, Column], states: States) -> States:
+        sources = [self.sources] if isinstance(self.sources, Source) else self.sources
+        if not isinstance(sources, list | tuple) or not all(isinstance(source, Source) for source in sources):
+            raise TypeError("sources must be a list of Source objects, as in [Source(data=frame), Source(model=old)].")
+        if not 1 <= len(sources) <= MAX_SOURCES:
+            raise ValueError(f"There are {len(sources)} sources. Give from 1 to {MAX_SOURCES}, pooling similar ones.")
+        names = [f"source {k + 1}" if source.name is None else source.name for k, source in enumerate(sources)]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"Several sources are named {repeated[0]!r}. Give each its own name.")
+        self._readings = [Reading(source, name, list(columns)) for source, name in zip(sources, names)]
+        return join_states(self._readings, columns, states)
+
+    def _learner(self, sample: Sample) -> Learner:
+        check_method(self.method, {"default": (), "published": ("threshold",)}, threshold=self.threshold)
+        check_number("threshold", self.threshold, 1)
+        loans = [reading.loan(sample.layout, self.max_iter, self.tol) for reading in self._readings]
+        if self.method == "published":
+            return partial(Blend, sample.layout, loans, min(sample.size / (self.threshold or THRESHOLD), 1))
+        return Lenders(sample.layout, loans)
+
+    def _report(self, fit: Fit) -> None:
+        assert isinstance(fit.posterior, Borrowed | Blend)
+        names = labels([reading.name for reading in self._readings])
+        self.source_weights_ = pd.DataFrame(fit.posterior.source_weights(), labels(fit.posterior.layout.nodes), names)
