@@ -67,7 +67,7 @@ class Column:
         if doubt := _doubt(tuple(self.values)):
             warn(f"{self.name!r} has {doubt}")
 
-    def recode(self, states: list[Any], origin: str = "") -> Ints:
+    def recode(self, states: list[Any], remedy: str = "Add it to state_names or correct the data.") -> Ints:
         """Positions in `states`. Raises ValueError for a value that is not among them."""
         if states == self.values:
             return self.codes
@@ -76,8 +76,8 @@ class Column:
         for value in self.seen() if -1 in lookup else ():
             if value not in number:
                 raise ValueError(
-                    f"{self.name!r} has the value {value!r}, which is not among its states {listing(states)}{origin}."
-                    f"{near_match(value, states)} Add it to state_names or correct the data."
+                    f"{self.name!r} has the value {value!r}, which is not among its states {listing(states)}."
+                    f"{near_match(value, states)} {remedy}"
                 )
         return np.array([*lookup, -1], _code_type(len(states))).take(self.codes)
 

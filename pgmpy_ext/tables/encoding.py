@@ -107,13 +107,19 @@ def encode(
     return Sample(layout, codes, orders={node: columns[node].values for node in parents if columns[node].ordered})
 
 
+def aligned(series: pd.Series, data: pd.DataFrame) -> pd.Series:
+    """A Series in the order of the frame's rows if it has the same labels; otherwise it is taken by position."""
+    if series.index.equals(data.index) or len(series) != len(data) or not data.index.is_unique:
+        return series
+    return series.reindex(data.index) if data.index.isin(series.index).all() else series
+
+
 def read_weights(sample_weight: Any, data: pd.DataFrame) -> Floats | None:
-    """A weight per row. A Series with the frame's labels in another order is aligned by label."""
+    """A checked weight per row."""
     if sample_weight is None:
         return None
-    if isinstance(sample_weight, pd.Series) and sample_weight.index.is_unique and data.index.is_unique:
-        aligned = len(sample_weight) == len(data) and data.index.isin(sample_weight.index).all()
-        sample_weight = sample_weight.reindex(data.index) if aligned else sample_weight
+    if isinstance(sample_weight, pd.Series):
+        sample_weight = aligned(sample_weight, data)
     try:
         weights = np.asarray(sample_weight, float).ravel()
     except (TypeError, ValueError) as error:

@@ -1,0 +1,92 @@
+"""From the ways in which users write a utility to an array."""
+
+import math
+from collections.abc import Hashable, Mapping
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgmpy_ext.messages import listing, position
+from pgmpy_ext.tables.layout import MAX_ENTRIES, Floats
+
+
+def utility_table(name: Hashable, on: list[Hashable], states: list[list[Any]], utility: Any) -> Floats:
+    """A finite value for each combination of states. Raises ValueError, naming the combination, if one lacks it."""
+    shape = tuple(len(options) for options in states)
+    if math.prod(shape) > MAX_ENTRIES:
+        raise ValueError(
+            f"The utility {name!r} would have {math.prod(shape):,} entries, and the limit is {MAX_ENTRIES:,}. "
+            "Split it into a sum of utilities on fewer variables."
+        )
+    combinations = list(product(*states))
+    if isinstance(utility, pd.DataFrame):
+        levels = [*utility.index.names, *utility.columns.names]
+        cells = {
+            (*_parts(row, utility.index), *_parts(column, utility.columns)): value
+            for column, series in utility.items()
+            for row, value in series.items()
+        }
+        values = _look_up(name, on, states, _reordered(cells, levels, on))
+    elif isinstance(utility, pd.Series):
+        if not utility.index.is_unique:
+            raise ValueError(
+                f"The utility {name!r} lists {utility.index[utility.index.duplicated()][0]!r} twice. Keep one."
+            )
+        cells = {_parts(key, utility.index): value for key, value in utility.items()}
+        values = _look_up(name, on, states, _reordered(cells, list(utility.index.names), on))
+    elif isinstance(utility, Mapping):
+        values = _look_up(name, on, states, _flattened(utility, len(on)))
+    elif callable(utility):
+        values = [utility(*combination) for combination in combinations]
+    elif (array := np.asarray(utility, object)).shape == shape:
+        values = array.ravel().tolist()
+    else:
+        raise ValueError(
+            f"The utility {name!r} has the shape {array.shape}, but {listing(on)} need {shape}. "
+            "Give an axis per variable."
+        )
+    for combination, value in zip(combinations, values):
+        if isinstance(value, str) or not hasattr(value, "__float__") or not math.isfinite(value):
+            raise ValueError(
+                f"The utility {name!r} is {value!r} for {dict(zip(on, combination))}. Give a finite number."
+            )
+    return np.array(values, float).reshape(shape)
+
+
+def _parts(key: Any, index: pd.Index) -> tuple[Any, ...]:
+    return key if index.nlevels > 1 else (key,)
+
+
+def _reordered(cells: dict[Any, Any], levels: list[Any], on: list[Hashable]) -> dict[Any, Any]:
+    """Levels that are named after the variables are matched by name, and others by position."""
+    if len(levels) != len(on) or not set(levels) & set(on):
+        return cells
+    unnamed = (k for k, level in enumerate(levels) if level not in on)
+    order = [levels.index(variable) if variable in levels else next(unnamed) for variable in on]
+    return {tuple(key[k] for k in order): value for key, value in cells.items()}
+
+
+def _flattened(table: Mapping[Any, Any], depth: int) -> dict[Any, Any]:
+    cells = {}
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            cells.update({(key, *rest): inner for rest, inner in _flattened(value, depth - 1).items()})
+        else:
+            cells[key if isinstance(key, tuple) and (depth > 1 or len(key) == 1) else (key,)] = value
+    return cells
+
+
+def _look_up(name: Hashable, on: list[Hashable], states: list[list[Any]], cells: dict[Any, Any]) -> list[Any]:
+    for key in cells:
+        if len(key) != len(on):
+            raise ValueError(f"The utility {name!r} has the key {key!r}. Give one state for each of {listing(on)}.")
+        for variable, known, state in zip(on, states, key):
+            position(state, known, f"the states that {variable!r} has in the utility {name!r},")
+    for combination in product(*states):
+        if combination not in cells:
+            raise ValueError(
+                f"The utility {name!r} has no value for {dict(zip(on, combination))}. Add one, even if it is 0."
+            )
+    return [cells[combination] for combination in product(*states)]

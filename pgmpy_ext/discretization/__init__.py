@@ -1,0 +1,5 @@
+"""From measurements to ordered categories."""
+
+from pgmpy_ext.discretization.transformers import ChiMergeDiscretizer, EqualWidthDiscretizer
+
+__all__ = ["ChiMergeDiscretizer", "EqualWidthDiscretizer"]
