@@ -1,15 +1,29 @@
 """Learn Bayesian networks from little data, on top of pgmpy."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from pgmpy_ext.constraints.language import Constraint, P, decreasing, increasing, synergy
 from pgmpy_ext.constraints.polytope import SolverError
+from pgmpy_ext.decision import DecisionNetwork
+from pgmpy_ext.discretization import ChiMergeDiscretizer, EqualWidthDiscretizer
 from pgmpy_ext.messages import PgmpyExtWarning
 from pgmpy_ext.parameter_estimator import CMAP, EntropyAdaptive, Transfer
 from pgmpy_ext.sources import Source
+from pgmpy_ext.structure.flow import InformationFlow, information_flow
+
+if TYPE_CHECKING:
+    from pgmpy_ext.causal_discovery import AGS
 
 __all__ = [
+    "AGS",
     "CMAP",
+    "ChiMergeDiscretizer",
     "Constraint",
+    "DecisionNetwork",
     "EntropyAdaptive",
+    "EqualWidthDiscretizer",
+    "InformationFlow",
     "P",
     "PgmpyExtWarning",
     "SolverError",
@@ -17,5 +31,16 @@ __all__ = [
     "Transfer",
     "decreasing",
     "increasing",
+    "information_flow",
     "synergy",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "AGS":  # its base class takes pgmpy longer to import than all the rest of this package
+        return import_module("pgmpy_ext.causal_discovery").AGS
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

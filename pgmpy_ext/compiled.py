@@ -18,5 +18,8 @@ def kernel(function: Function) -> Function:
 
 
 def inner(function: Function) -> Function:
-    """Compile a function that only kernels of the same file call, which needs no entry point for Python."""
-    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **OPTIONS))
+    """Compile a function that allocates nothing and that only kernels of the same file call.
+
+    It needs no entry point for Python and no reference counts, which would cost more than a short loop does.
+    """
+    return cast(Function, numba.njit(function, no_cpython_wrapper=True, _nrt=False, **OPTIONS))

@@ -52,3 +52,10 @@ def values_of(cpd: TabularCPD, axes: list[Hashable], states: list[list[Any]]) ->
             padded = np.concatenate([values, np.zeros_like(values.take([0], k))], k)
             values = padded.take([cpd.name_to_no[axis].get(state, -1) for state in wanted], k)
     return values
+
+
+def discovery_base() -> Any:
+    """The base class of pgmpy's structure searches, found by what it does, since its name is private."""
+    from pgmpy.causal_discovery import HillClimbSearch
+
+    return next(base for base in HillClimbSearch.__mro__ if "score" in vars(base))

@@ -20,7 +20,7 @@ from pgmpy_ext.tables.layout import Ints
 MOST_AXES = 64
 
 
-@inner
+@kernel
 def _rank(scopes: Ints, lengths: Ints, n_tables: int, cardinality: Ints, rank: Ints) -> None:
     """Set each hole's place in a greedy elimination order, by the size of the cluster that it would make."""
     m = len(rank)

@@ -1,0 +1,1 @@
+"""Structure learning: information flow, family scores and the searches."""

@@ -1,0 +1,45 @@
+"""The searches over family scores: the default one over orders, and the published greedy one."""
+
+import networkx as nx
+import numpy as np
+
+from pgmpy_ext.progress import progress
+from pgmpy_ext.structure.knowledge import Knowledge
+from pgmpy_ext.structure.orders import improve_order
+from pgmpy_ext.structure.parent_sets import GRID, ParentSets, Score, padded
+from pgmpy_ext.tables.layout import Bools
+
+FIRST_CANDIDATES, MORE_CANDIDATES = 8, 4  # per node: at the start, and given its parents after each round
+KICKS = (0.3, 0.5, 1, 1.5)  # per variable, in each round; more finds higher scores, but hardly truer graphs
+
+
+def search(score: Score, knowledge: Knowledge, show_progress: bool = False) -> tuple[Bools, list[float]]:
+    """Widen the candidates, search over orders, and repeat. Returns the graph, and its score after each round."""
+    n, graph = len(knowledge.allowed), knowledge.required
+    sets, trace = ParentSets(score, knowledge), []
+    order = np.array(list(nx.topological_sort(nx.DiGraph(graph)))) if graph.any() else np.arange(n)
+    for step, kicks in progress(enumerate(KICKS), len(KICKS), "AGS", show_progress):
+        sets.widen(graph, MORE_CANDIDATES if step else FIRST_CANDIDATES)
+        table, starts = sets.table()
+        chosen = table[improve_order(table, starts, *sets.links(), order, int(kicks * max(n, 20)), step + 1)]
+        graph = sets.bit & chosen[:, 0] != 0
+        trace.append(float((chosen[:, 1] / GRID + sets.base).sum()))
+    return graph, trace
+
+
+def greedy_search(score: Score, start: Bools, knowledge: Knowledge) -> tuple[Bools, list[float]]:
+    """The published search: from `start`, delete or restore whichever of its arcs gains most, until none does."""
+    graph, gain = start.copy(), np.zeros(start.shape)
+    stale, trace = np.arange(len(graph)), [float(score(np.arange(len(graph)), padded(graph)).sum())]
+    while True:
+        for child in stale:
+            movable = np.flatnonzero(start[:, child] & ~knowledge.required[:, child])
+            options = np.repeat(graph[:, child, None], len(movable) + 1, axis=1)  # the last is the present set
+            options[movable, np.arange(len(movable))] ^= True
+            scores = score(np.full(len(movable) + 1, child), padded(options))
+            gain[movable, child] = scores[:-1] - scores[-1]
+        parent, child = np.unravel_index(np.round(gain * GRID).argmax(), gain.shape)
+        if gain[parent, child] * GRID < 1:
+            return graph, trace
+        graph[parent, child], stale = not graph[parent, child], np.array([child])
+        trace.append(trace[-1] + float(gain[parent, child]))
