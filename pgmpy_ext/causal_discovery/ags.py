@@ -188,4 +188,4 @@ class AGS(Base):
     def _frame(self, matrix: Any) -> pd.DataFrame:
         number = {name: k for k, name in enumerate(self._names)}
         order, index = [number[name] for name in self.variables_], labels(self.variables_)
-        return pd.DataFrame(matrix[order][:, order], index, index)
+        return pd.DataFrame(matrix[order][:, order], index, index, copy=False)

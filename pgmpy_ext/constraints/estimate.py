@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, xlogy
+from scipy.special import erfcx, expit, xlogy
 
 from pgmpy_ext.constraints.region import Region
 from pgmpy_ext.priors.posterior import Betas, Dirichlet, Posterior
 from pgmpy_ext.tables.counts import split
 from pgmpy_ext.tables.layout import Bools, Floats, Layout
 
-BARRIER = 0.5  # holds the estimate off the walls about as far as the mean of a truncated posterior is
+BARRIER = 0.75  # 1 suits a lone wall; walls that lean the same way share the work
 CREDIT = 2.0  # with enforce=False, the log odds in the expert's favour before the data speak
 SAMPLE_SIZES = (1, 2, 5, 10, 20, 50)  # the equivalent sample sizes that cross-validation tries
 LEAST_WEIGHT = 1e-8
@@ -76,13 +76,27 @@ def constrain(region: Region, prior: Posterior, counts: Floats, enforce: bool) -
         variance[part] = prior.variance(part)
     strength = (region.sums @ (free * (1 - free))) / np.maximum(region.sums @ variance[entries], 1e-300) - 1
     alpha = np.maximum(free * strength.clip(1, 1e12)[region.column], LEAST_WEIGHT)
-    bound, trust = region.point(region.maximise(alpha, BARRIER)), np.ones(region.n_blocks)
+    bound, trust = region.point(region.maximise(alpha, _barrier(region, alpha))), np.ones(region.n_blocks)
     if not enforce:
         loss = xlogy(counts[entries], np.maximum(free, 1e-300) / np.maximum(bound, 1e-300))
         trust = expit(CREDIT - np.bincount(region.block, loss))
     mean = prior.mean.copy()
     mean[entries] = bound + (1 - trust[region.block]) * (free - bound)
     return Constrained(layout, mean, region, prior, alpha, trust)
+
+
+def _barrier(region: Region, alpha: Floats) -> Floats:
+    """A weight per inequality that moves the estimate as far as truncating a normal there would move its mean.
+
+    It is greatest for an inequality that the posterior breaks by far, and fades for one that it meets by far.
+    """
+    rows, total = region.inequalities, region.sums @ alpha
+    mean = alpha / total[region.column]
+    by_column = rows.matrix.multiply(mean) @ region.sums.T
+    variance = rows.matrix.power(2) @ (mean / (total[region.column] + 1)) - by_column.power(2) @ (1 / (total + 1))
+    z = (rows.slack(mean) / np.sqrt(np.maximum(variance, 1e-30))).clip(-100, 10)
+    shift = np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2))
+    return np.maximum(BARRIER * shift * (z + shift), 1e-3)
 
 
 def sampled_centre(region: Region) -> Floats:

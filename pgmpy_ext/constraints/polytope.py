@@ -59,7 +59,11 @@ class Polytope:
             residual = bounds - self.walls @ point - slack
             curvature = np.where(live, dual / slack, 1)
             pull = np.where(live, target / slack, 0)
-            move, new_dual = self._newton(curvature, pull, residual * live)
+            try:
+                move, new_dual = self._newton(curvature, pull, residual * live)
+            except RuntimeError:  # singular, because walls have closed in on one another
+                open_[block[curvature.argmax()]] = False
+                continue
             slack_move = (residual - self.walls @ move) * live
             stiff = curvature > STIFF  # there the difference above is mostly rounding error
             slack_move[stiff] = (pull - new_dual)[stiff] / curvature[stiff]
@@ -90,10 +94,7 @@ class Polytope:
             walls = self.walls[stiff]
             matrix = sparse.bmat([[matrix, walls.T], [walls, sparse.diags(-1 / curvature[stiff])]], "csc")
             right = np.concatenate([right, (residual - pull / curvature)[stiff]])
-        try:
-            solution = splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0.1 if len(stiff) else 0).solve(right)
-        except RuntimeError as error:
-            raise SolverError(f"Newton's method failed on the constraints ({error}).") from None
+        solution = splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0.1 if len(stiff) else 0).solve(right)
         dual = pull + curvature * (self.walls @ solution[:n] - residual)
         dual[stiff] = solution[n:]
         return solution[:n], dual

@@ -11,7 +11,9 @@ from pgmpy_ext.constraints.polytope import SolverError
 from pgmpy_ext.constraints.system import System
 from pgmpy_ext.tables.layout import Bools, Floats, Ints, Layout
 
-EXACT = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
+SCALE = 100.0  # of probabilities in linear programs, whose solver tolerates an error of 1e-7
+ENOUGH = 0.01  # slack, on that scale; a low cap lets all rows that can have slack have it at once
+THIN = 1e-8  # a row that cannot have more slack than this is an equality
 
 
 def _solve(problem: cp.Problem, solver: str, **options: Any) -> bool:
@@ -25,32 +27,37 @@ def _solve(problem: cp.Problem, solver: str, **options: Any) -> bool:
     return bool(problem.status == cp.OPTIMAL)
 
 
-def _feasible_set(
-    layout: Layout, rows: System, entries: Ints, scale: Any = 1.0, slack: Any = 0.0
-) -> tuple[Any, list[Any]]:
-    """A variable for these entries, and the rows and column sums as cvxpy constraints on it."""
+def _feasible_set(layout: Layout, rows: System, entries: Ints, slack: Any = 0.0) -> tuple[Any, list[Any]]:
+    """A variable for `SCALE` times these entries, and the rows and column sums as cvxpy constraints on it."""
     column = np.unique(layout.entry_column[entries], return_inverse=True)[1]
-    x = cp.Variable(len(entries), nonneg=True)
-    values, equal = rows.matrix @ x - scale * rows.bounds, rows[rows.equality]
-    constraints = [values + slack <= 0, sparse.csr_matrix((np.ones(x.size), (column, np.arange(x.size)))) @ x == scale]
-    return x, constraints + ([equal.matrix @ x == scale * equal.bounds] if len(equal.bounds) else [])
+    x, equal = cp.Variable(len(entries), nonneg=True), rows[rows.equality]
+    sums = sparse.csr_matrix((np.ones(x.size), (column, np.arange(x.size))))
+    constraints = [rows.matrix @ x + slack <= SCALE * rows.bounds, sums @ x == SCALE]
+    return x, constraints + ([equal.matrix @ x == SCALE * equal.bounds] if len(equal.bounds) else [])
 
 
-def tight_rows(layout: Layout, rows: System, entries: Ints, used: Bools) -> tuple[Bools, Bools] | None:
-    """The rows that can only hold as equalities and the `used` entries that can only be zero; None if infeasible.
+def _solve_linear(problem: cp.Problem) -> bool:
+    # Presolve declares some regions empty that are merely flat.
+    return _solve(problem, cp.SCIPY, scipy_options={"method": "highs", "presolve": False})
 
-    Scaled up, any row that can have slack can have a slack of one, and all at once (Freund, Roundy and Todd, 1985).
+
+def relative_interior(layout: Layout, rows: System, entries: Ints) -> tuple[Floats, Bools, Bools] | None:
+    """A feasible point, the rows that can only hold as equalities and the entries that can only be zero.
+
+    Slack is maximised over the rows that have shown none so far, until no more show any. None if infeasible.
     """
-    if not used.any():
-        return None
-    rows.matrix = rows.matrix[:, used]
-    scale, slack, positive = cp.Variable(), cp.Variable(len(rows.bounds), nonneg=True), cp.Variable(int(used.sum()))
-    x, constraints = _feasible_set(layout, rows, entries[used], scale, slack)
-    constraints += [scale >= 1, scale <= 1e7, slack <= 1, positive <= 1, positive <= x]
-    problem = cp.Problem(cp.Maximize(cp.sum(slack) + cp.sum(positive)), constraints)
-    if not _solve(problem, cp.SCIPY, scipy_options={"method": "highs", **EXACT}):
-        return None
-    return np.asarray(slack.value) < 0.5, np.asarray(positive.value) < 0.5
+    m = len(rows.bounds)
+    slack, tight, points = cp.Variable(m + len(entries), nonneg=True), np.ones(m + len(entries), bool), []
+    x, constraints = _feasible_set(layout, rows, entries, slack[:m])
+    while True:
+        problem = cp.Problem(cp.Maximize(tight @ slack), [*constraints, slack <= ENOUGH, slack[m:] <= x])
+        if not _solve_linear(problem):
+            return None
+        points.append(x.value / SCALE)
+        loose = tight & (np.asarray(slack.value) > SCALE * THIN)
+        if not loose.any():
+            return np.mean(points, axis=0), tight[:m], tight[m:]
+        tight = tight & ~loose
 
 
 def conflict(layout: Layout, system: System) -> list[int]:
@@ -63,7 +70,7 @@ def conflict(layout: Layout, system: System) -> list[int]:
             return bool((rows.slack(layout.uniform) >= 0).all())
         rows.matrix = rows.matrix[:, entries]
         problem = cp.Problem(cp.Minimize(0), _feasible_set(layout, rows, entries)[1])
-        return _solve(problem, cp.SCIPY, scipy_options={"method": "highs", **EXACT})
+        return _solve_linear(problem)
 
     def needed(kept: list[int], candidates: list[int]) -> list[int]:
         if not feasible(kept):

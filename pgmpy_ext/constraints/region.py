@@ -29,6 +29,7 @@ class Region:
     entries : the entries of the touched columns, as positions in the flat vector.
     block : the block of each of `entries`.
     free : the positions in `entries` that are not pinned to one value.
+    inequalities : the rows, on `entries`, that make the other walls.
     centre : the slack of each wall at the analytic centre.
     """
 
@@ -44,20 +45,27 @@ class Region:
         self.sums = sparse.csr_matrix((np.ones(n), (self.column, np.arange(n))), (int(touched.sum()), n))
         self.block, row_block = self._components(rows.matrix)
         self.n_blocks = int(row_block.max(initial=-1)) + 1
-        failed = self._shape(rows, row_block)
-        if failed.any():
-            from pgmpy_ext.constraints import programs
+        start = layout.uniform[self.entries]
+        failed = self._shape(rows, row_block, start)
+        if not failed.any():
+            return
+        from pgmpy_ext.constraints import programs
 
-            doubtful = failed[row_block]
-            tight = programs.tight_rows(layout, rows[doubtful], self.entries, failed[self.block])
-            if tight is None:
-                quoted = "\n".join(f"  {constraints[k]}" for k in programs.conflict(layout, system))
-                raise ValueError(
-                    f"These constraints cannot all hold in columns that sum to 1. Loosen or drop one:\n{quoted}"
-                )
-            rows.equality[doubtful] |= tight[0]
-            if self._shape(rows, row_block, zeros=np.flatnonzero(failed[self.block])[tight[1]]).any():
-                raise SolverError("The constraints leave a region too thin to solve. State near-equalities with ==.")
+        doubtful, used = failed[row_block], np.flatnonzero(failed[self.block])
+        part = rows[doubtful]
+        part.matrix = part.matrix[:, used]
+        interior = programs.relative_interior(layout, part, self.entries[used]) if len(used) else None
+        if interior is None:
+            quoted = "\n".join(f"  {constraints[k]}" for k in programs.conflict(layout, system))
+            raise ValueError(
+                f"These constraints cannot all hold in columns that sum to 1. Loosen or drop one:\n{quoted}"
+            )
+        start[used], tight, zeros = interior
+        rows.equality[doubtful] |= tight
+        # The new equalities are laid through the feasible point, so that they cannot disagree by rounding.
+        rows.bounds = np.where(doubtful & rows.equality, rows.matrix @ start, rows.bounds)
+        if self._shape(rows, row_block, start, used[zeros]).any():
+            raise SolverError("The constraints leave a region too thin to solve. State near-equalities with ==.")
 
     def _components(self, matrix: sparse.csr_matrix) -> tuple[Ints, Ints]:
         """Labels for entries and for rows, equal where rows link their columns."""
@@ -65,19 +73,19 @@ class Region:
         labels = connected_components(sparse.bmat([[None, incidence.T], [incidence, None]]), directed=False)[1]
         return labels[self.column], labels[self.sums.shape[0] :]
 
-    def _shape(self, rows: System, row_block: Ints, zeros: Ints | None = None) -> Bools:
+    def _shape(self, rows: System, row_block: Ints, start: Floats, zeros: Ints | None = None) -> Bools:
         """Build the polytope and find its analytic centre. Returns which blocks have none."""
         n, stated = len(self.entries), rows[rows.equality]
         pinned = sparse.identity(n, format="csr")[[] if zeros is None else zeros]
         equalities = sparse.vstack([stated.matrix, pinned], "csr")
-        self.origin, basis = self._null_space(equalities, np.append(stated.bounds, np.zeros(pinned.shape[0])))
+        self.origin, basis = self._null_space(equalities, np.append(stated.bounds, pinned @ start), start)
         slack = rows.slack(self.origin)
         walls = sparse.vstack([-basis, rows.matrix @ basis], "csr")
         walls.data[np.abs(walls.data) < 1e-12] = 0
         walls.eliminate_zeros()
         bounds, block = np.append(self.origin, slack), np.append(self.block, row_block)
         live = (np.diff(walls.indptr) > 0) & np.append(np.ones(n, bool), ~rows.equality)
-        self.free = np.flatnonzero(live[:n])
+        self.free, self.inequalities = np.flatnonzero(live[:n]), rows[live[n:]]
         axis_block = self.block[basis.indices[basis.indptr[:-1]]]
         self.polytope = Polytope(walls[live], bounds[live], block[live], axis_block, self.n_blocks)
         self.centre, solved = self.polytope.centre(np.ones(live.sum()))
@@ -85,9 +93,11 @@ class Region:
         solved[self.block[np.abs(self.sums @ self.origin - 1)[self.column] > TOLERANCE / 2]] = False
         return ~solved
 
-    def _null_space(self, equalities: sparse.csr_matrix, values: Floats) -> tuple[Floats, sparse.csc_matrix]:
-        """A point that meets the equalities in columns that sum to one, and a sparse basis of moves that keep them."""
-        n, origin = len(self.entries), self.layout.uniform[self.entries]
+    def _null_space(
+        self, equalities: sparse.csr_matrix, values: Floats, start: Floats
+    ) -> tuple[Floats, sparse.csc_matrix]:
+        """The point nearest `start` that meets the equalities and column sums, and a basis of moves that keep them."""
+        n, origin = len(self.entries), start.copy()
         group, row_group = self._components(equalities)
         tied, last = np.isin(group, row_group), (self.sums.indptr[1:] - 1)[self.column]
         plain = np.flatnonzero(~tied & (np.arange(n) != last))
@@ -127,10 +137,9 @@ class Region:
         values[self.free] = slack[: len(self.free)]
         return values / (self.sums @ values)[self.column]
 
-    def maximise(self, weights: Floats, barrier: float) -> Floats:
-        """The slack at the maximum of Σ weights·log(x) + barrier·Σ log(slack), with a weight for each of `entries`."""
-        all_weights = np.full(len(self.centre), barrier)
-        all_weights[: len(self.free)] = weights[self.free]
+    def maximise(self, weights: Floats, barrier: float | Floats) -> Floats:
+        """The slack at the maximum of Σ weights·log(x) + Σ barrier·log(slack), over `entries` and `inequalities`."""
+        all_weights = np.append(weights[self.free], np.broadcast_to(barrier, len(self.inequalities.bounds)))
         slack, solved = self.polytope.centre(all_weights, self.centre)
         if not solved.all():
             node = self.node_of(solved.argmin())

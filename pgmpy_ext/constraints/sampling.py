@@ -8,6 +8,7 @@ from pgmpy_ext.constraints.polytope import Polytope
 from pgmpy_ext.tables.layout import Floats, Ints
 
 MOST_ROUNDED_AXES = 100  # smaller blocks also move along dense directions that suit their shape
+FARTHEST = 15.0  # in log-odds along a line
 
 
 def draw(polytope: Polytope, start: Floats, alpha: Floats, flat: Floats, walls: Ints, n_draws: int) -> Floats:
@@ -49,25 +50,36 @@ def _walk(
     draws: Floats,
     rng: np.random.Generator,
 ) -> None:
-    """One slice-sampling step along each line per draw, after a tenth as many sweeps to forget the start."""
+    """One slice-sampling step along each line per draw, after a tenth as many sweeps to forget the start.
+
+    On a line whose density has spikes at the walls, the step is taken in log-odds, where spikes are broad.
+    """
     for sweep in range(-len(draws) // 10, len(draws)):
         for line in range(len(starts) - 1):
-            low, high, level = -np.inf, np.inf, np.log(rng.random())
+            first, last, level, spiked = -np.inf, np.inf, np.log(rng.random()), False
             for k in range(starts[line], starts[line + 1]):
                 wall = rows[k]
-                level += _log_density(slack[wall], alpha[wall], flat[wall])
+                level, spiked = level + _log_density(slack[wall], alpha[wall], flat[wall]), spiked or alpha[wall] < 1
                 if rates[k] > 0:
-                    high = min(high, slack[wall] / rates[k])
+                    last = min(last, slack[wall] / rates[k])
                 elif rates[k] < 0:
-                    low = max(low, slack[wall] / rates[k])
-            for _ in range(60):
-                step, density = low + (high - low) * rng.random(), 0.0
+                    first = max(first, slack[wall] / rates[k])
+            low, here, high = first, 0.0, last
+            if spiked:
+                low, here, high = -FARTHEST, np.log(-first / last), FARTHEST
+                level += np.log(-first * last)
+            for _ in range(60 if low <= here <= high else 0):
+                step = place = low + (high - low) * rng.random()
+                density = 0.0
+                if spiked:
+                    step = first + (last - first) / (1 + np.exp(-place))
+                    density = np.log((step - first) * (last - step))
                 for k in range(starts[line], starts[line + 1]):
                     density += _log_density(slack[rows[k]] - step * rates[k], alpha[rows[k]], flat[rows[k]])
                 if density >= level:
                     for k in range(starts[line], starts[line + 1]):
                         slack[rows[k]] = max(slack[rows[k]] - step * rates[k], 0.0)
                     break
-                low, high = (step, high) if step < 0 else (low, step)
+                low, high = (place, high) if place < here else (low, place)
         for k in range(len(kept)):
             draws[max(sweep, 0), k] = slack[kept[k]]

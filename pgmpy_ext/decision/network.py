@@ -177,7 +177,8 @@ class DecisionNetwork:
         for variable, column in zip(known, codes):
             if variable in self.decisions and column.min(initial=0) < 0:
                 raise ValueError(
-                    f"The row {data.index[column.argmin()]!r} lacks the earlier decision {variable!r}. Fill it in."
+                    f"The row {data.index.tolist()[column.argmin()]!r} lacks the earlier decision {variable!r}. "
+                    "Fill it in."
                 )
             case = pd.factorize(case * (len(self.states[variable]) + 1) + column)[0]
         example = np.zeros(case.max(initial=-1) + 1, np.intp)
@@ -198,7 +199,7 @@ class DecisionNetwork:
         return pd.Series(table.columns[best(table.to_numpy())], data.index, name=table.columns.name)
 
     def _sequence(self, observes: Mapping[Hashable, list[Hashable]], taken: Mapping[Any, Any]) -> list[Hashable]:
-        """The decisions in order. Raises ValueError if the arcs give no one order, or if evidence follows an open one."""
+        """The decisions in order. Raises ValueError if the arcs give no one order, or evidence follows an open one."""
         graph = nx.DiGraph({**self._parents, **observes})  # arcs point to the parents
         if not nx.is_directed_acyclic_graph(graph):
             cycle = [node for node, _ in nx.find_cycle(graph)][::-1]

@@ -87,8 +87,11 @@ class Discretizer(TransformerMixin, BaseEstimator):
             self.feature_names_in_ = np.array(names, object)
         return self
 
-    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        """A copy of the frame with bins in place of the measurements. Columns are matched by name."""
+    def transform(self, X: pd.DataFrame) -> Any:
+        """A copy of the frame with bins in place of the measurements. Columns are matched by name.
+
+        An array gives an array, of bin numbers.
+        """
         check_is_fitted(self)
         data = _as_frame(X)
         if not (self._named and isinstance(X, pd.DataFrame)):
@@ -108,7 +111,10 @@ class Discretizer(TransformerMixin, BaseEstimator):
                     f"{listing(data[name].dropna().tolist()[:3])} of dtype {data[name].dtype}. Give the measurements."
                 )
             codes = np.where(np.isnan(values), -1, np.searchsorted(cuts, values, "right"))
-            result[name] = pd.Categorical.from_codes(codes, self._bin_names[name], ordered=True)
+            bins = pd.Categorical.from_codes(codes, self._bin_names[name], ordered=True)
+            result[name] = bins if isinstance(X, pd.DataFrame) else np.where(codes < 0, np.nan, codes)
+        if not isinstance(X, pd.DataFrame):
+            return result.to_numpy()
         # scikit-learn's set_output renames columns by position, so they keep the order that fit saw.
         order = [name for name in self._columns if name in result.columns]
         order += [name for name in result.columns if name not in set(self._columns)]

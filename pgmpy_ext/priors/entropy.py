@@ -8,7 +8,7 @@ from pgmpy_ext.tables.counts import split
 from pgmpy_ext.tables.layout import Floats, Layout
 
 EPSILONS = (0.0001, 0.001, 0.005, 0.01, 0.05, 0.1, 0.2, 0.5)  # the values that the paper tries
-NARROWEST = 1e-7  # a smaller standard deviation already leaves the maximum likelihood estimate unchanged
+NARROWEST = 1e-9  # a smaller standard deviation counts as zero, which leaves the frequencies as they are
 
 
 def entropy_posterior(layout: Layout, counts: Floats, epsilon: float) -> Dirichlet:
@@ -24,7 +24,7 @@ def entropy_posterior(layout: Layout, counts: Floats, epsilon: float) -> Dirichl
     shift = density[0] - density[1]
     mean = frequency + sigma * shift
     variance = sigma**2 * (1 + ends[0] * density[0] - ends[1] * density[1] - shift**2)
-    alpha = counts + mean * (mean * (1 - mean) / variance - 1)
+    alpha = counts + np.where(sigma > NARROWEST, mean * (mean * (1 - mean) / variance - 1), frequency / NARROWEST)
     return Dirichlet(layout, layout.normalise(alpha), layout.spread(alpha))
 
 

@@ -60,6 +60,8 @@ class ParentSets:
         present, known = self.nodes << BITS | (self.bit * graph).sum(0), self.n_candidates.copy()
         fresh = np.array([key not in self.tried for key in present.tolist()])
         self.tried.update(present.tolist())
+        if not fresh.any():
+            return
         wanted, stale, step = graph.T | (self.n <= EXHAUSTIVE), np.flatnonzero(fresh), BATCH // self.n
         for first in range(0, len(stale), step):
             nodes = stale[first : first + step]

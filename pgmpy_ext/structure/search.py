@@ -10,7 +10,7 @@ from pgmpy_ext.structure.parent_sets import GRID, ParentSets, Score, padded
 from pgmpy_ext.tables.layout import Bools
 
 FIRST_CANDIDATES, MORE_CANDIDATES = 8, 4  # per node: at the start, and given its parents after each round
-KICKS = (0.3, 0.5, 1, 1.5)  # per variable, in each round; more finds higher scores, but hardly truer graphs
+KICKS = (0.2, 0.4, 0.8, 1.2)  # per variable, in each round; more finds higher scores, but hardly truer graphs
 
 
 def search(score: Score, knowledge: Knowledge, show_progress: bool = False) -> tuple[Bools, list[float]]:
@@ -21,7 +21,7 @@ def search(score: Score, knowledge: Knowledge, show_progress: bool = False) -> t
     for step, kicks in progress(enumerate(KICKS), len(KICKS), "AGS", show_progress):
         sets.widen(graph, MORE_CANDIDATES if step else FIRST_CANDIDATES)
         table, starts = sets.table()
-        chosen = table[improve_order(table, starts, *sets.links(), order, int(kicks * max(n, 20)), step + 1)]
+        chosen = table[improve_order(table, starts, *sets.links(), order, int(kicks * max(n, 15)), step + 1)]
         graph = sets.bit & chosen[:, 0] != 0
         trace.append(float((chosen[:, 1] / GRID + sets.base).sum()))
     return graph, trace

@@ -57,7 +57,7 @@ def _numbers(name: Hashable, series: pd.Series, code_text: bool) -> Floats:
         else:
             # Flow does not depend on how two values are numbered; with more, it does.
             if not column.ordered and len(column.seen()) > 2:
-                problem = f"{name!r} has the unordered values {listing(column.values, 4)}, and information flow needs numbers."
+                problem = f"{name!r} has the unordered values {listing(column.values, 4)}, and flow needs numbers."
                 if not code_text:
                     raise ValueError(
                         f"{problem} Make it numeric or an ordered categorical; if it is the time, make it the index."
@@ -100,7 +100,8 @@ def _timeline(index: pd.Index) -> tuple[Ints, Floats, Bools]:
 
 def centred(steps: Steps) -> Steps:
     """The steps less their means."""
-    return replace(steps, before=steps.before - steps.before.mean(0), after=steps.after - steps.after.mean(0))
+    before, after = steps.before - steps.before[0], steps.after - steps.after[0]  # leaves a constant exactly zero
+    return replace(steps, before=before - before.mean(0), after=after - after.mean(0))
 
 
 def detrended(steps: Steps) -> Steps:

@@ -1,0 +1,10 @@
+"""Plots. Each draws on the Axes `ax`, or on a new figure of a fitting size, and returns the Axes.
+
+They need matplotlib, which the extra `plot` installs.
+"""
+
+from pgmpy_ext.plotting.charts import plot_bins, plot_flow, plot_source_weights, plot_table
+from pgmpy_ext.plotting.network import plot_network
+from pgmpy_ext.plotting.region import plot_region
+
+__all__ = ["plot_bins", "plot_flow", "plot_network", "plot_region", "plot_source_weights", "plot_table"]

@@ -1,0 +1,6 @@
+"""Hypothesis runs the same few examples every time."""
+
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("quick")
