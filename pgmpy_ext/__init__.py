@@ -7,6 +7,7 @@ from pgmpy_ext.constraints.language import Constraint, P, decreasing, increasing
 from pgmpy_ext.constraints.polytope import SolverError
 from pgmpy_ext.decision import DecisionNetwork
 from pgmpy_ext.discretization import ChiMergeDiscretizer, EqualWidthDiscretizer
+from pgmpy_ext.evaluation import log_loss
 from pgmpy_ext.messages import PgmpyExtWarning
 from pgmpy_ext.parameter_estimator import CMAP, EntropyAdaptive, Transfer
 from pgmpy_ext.sources import Source
@@ -32,6 +33,7 @@ __all__ = [
     "decreasing",
     "increasing",
     "information_flow",
+    "log_loss",
     "synergy",
 ]
 

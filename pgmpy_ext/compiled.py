@@ -22,4 +22,4 @@ def inner(function: Function) -> Function:
 
     It needs no entry point for Python and no reference counts, which would cost more than a short loop does.
     """
-    return cast(Function, numba.njit(function, no_cpython_wrapper=True, _nrt=False, **OPTIONS))
+    return cast(Function, numba.njit(function, **OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}))

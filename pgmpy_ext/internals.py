@@ -1,11 +1,13 @@
 """Everything that relies on pgmpy's private names or on the insides of its objects."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from traceback import walk_stack
 from typing import Any
 
 import numpy as np
 from pgmpy import config
 from pgmpy.factors.discrete import TabularCPD
+from pgmpy.parameter_estimator import DiscreteEM
 
 from pgmpy_ext.tables.layout import Floats, Layout
 
@@ -44,6 +46,15 @@ def to_cpds(layout: Layout, flat: Floats) -> list[TabularCPD]:
     return cpds
 
 
+def from_cpds(layout: Layout, cpds: Iterable[TabularCPD]) -> Floats:
+    """The flat vector of these tables, matched by name. A node without one gets ones."""
+    flat = np.ones(layout.size)
+    for cpd in cpds:
+        i = layout.number[cpd.variable]
+        layout.table(flat, i)[...] = values_of(cpd, layout.family_names(i), layout.family_states(i))
+    return flat
+
+
 def values_of(cpd: TabularCPD, axes: list[Hashable], states: list[list[Any]]) -> Floats:
     """A CPD's values with these axes and states, matched by name. A state that it lacks gets zeros."""
     values = np.asarray(cpd.values, float).transpose([cpd.variables.index(axis) for axis in axes])
@@ -52,6 +63,11 @@ def values_of(cpd: TabularCPD, axes: list[Hashable], states: list[list[Any]]) ->
             padded = np.concatenate([values, np.zeros_like(values.take([0], k))], k)
             values = padded.take([cpd.name_to_no[axis].get(state, -1) for state in wanted], k)
     return values
+
+
+def inside_pgmpy_em() -> bool:
+    """Whether pgmpy's DiscreteEM is among the callers; its arguments to an M-step do not give it away."""
+    return any(frame.f_globals.get("__name__") == DiscreteEM.__module__ for frame, _ in walk_stack(None))
 
 
 def discovery_base() -> Any:

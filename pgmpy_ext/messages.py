@@ -3,7 +3,7 @@
 import difflib
 import sys
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from itertools import islice
 from types import FrameType
 from typing import Any
@@ -48,7 +48,7 @@ def position(label: Any, known: Collection[Any], what: str) -> int:
         raise ValueError(f"{label!r} is not among {what} {listing(known)}.{near_match(label, known)}") from None
 
 
-def check_method(method: str, options: dict[str, Collection[str]], **given: Any) -> None:
+def check_method(method: str, options: Mapping[str, Collection[str]], **given: Any) -> None:
     """Refuse an unknown method, and any option that is set although the method would ignore it.
 
     `options` maps each method to the names, among those `given`, that it reads.

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
 
-from pgmpy_ext.internals import values_of
+from pgmpy_ext.internals import from_cpds, values_of
 from pgmpy_ext.messages import check_number, listing, near_match, spelling, warn
 from pgmpy_ext.missing.em import learn
 from pgmpy_ext.priors.mixture import Mixture
@@ -147,8 +147,7 @@ class Reading:
         loan.counts = joint * (self.source.n_samples or ASSUMED_ROWS)
         for i, family in zip(covered, families):
             if loan.same_parents[i]:  # this keeps the columns whose parents' states the model rules out
-                states = [layout.states[k] for k in layout.families[i]]
-                layout.table(joint, i)[...] = values_of(cpds[family[-1]], family, states)
+                layout.table(joint, i)[...] = values_of(cpds[family[-1]], family, layout.family_states(i))
         loan.tables = layout.normalise(joint)
 
 
@@ -199,12 +198,9 @@ def _marginals(cpds: Mapping[Hashable, Any], families: list[list[Hashable]]) -> 
     """
     from pgmpy_ext.missing.expectation import Expectation
 
-    probes = {("pgmpy_ext probe", k): family for k, family in enumerate(families)}
+    probes: dict[Hashable, Sequence[Hashable]] = {("pgmpy_ext probe", k): family for k, family in enumerate(families)}
     parents: dict[Hashable, Sequence[Hashable]] = {**{v: cpd.variables[1:] for v, cpd in cpds.items()}, **probes}
     layout = Layout(parents, {v: list(cpds[v].state_names[v]) if v in cpds else [0] for v in parents})
-    tables = np.ones(layout.size)
-    for i, cpd in enumerate(cpds.values()):
-        layout.table(tables, i)[...] = np.moveaxis(np.asarray(cpd.values), 0, -1)
     codes = np.array([[-1 if node in cpds else 0] for node in parents])
-    counts = Expectation(Sample(layout, codes), CLUSTER_LIMIT)(tables)[0]
+    counts = Expectation(Sample(layout, codes), CLUSTER_LIMIT)(from_cpds(layout, cpds.values()))[0]
     return [layout.table(counts, layout.number[probe])[..., 0] for probe in probes]

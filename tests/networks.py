@@ -47,14 +47,15 @@ def shipped(name):
     return BIFReader(string=gzip.decompress(packed).decode()).get_model()
 
 
-def draw(model, n, seed=0, holes=0.0):
+def draw(model, n, seed=0, holes=0.0, dtype=object):
     rng, codes = np.random.default_rng(seed), {}
     for node in nx.lexicographical_topological_sort(model):
         cpd = model.get_cpds(node)
         below = cpd.values.cumsum(0)[(slice(-1), *(codes[p] for p in cpd.variables[1:]))]
         codes[node] = (rng.random(n) > below.reshape(len(below), -1)).sum(0)
-    data = pd.DataFrame({node: np.array(model.states[node], object)[codes[node]] for node in codes})
-    return data.mask(rng.random(data.shape) < holes)
+    states, hidden = model.states, holes > rng.random((n, len(codes))).T
+    columns = {v: pd.Categorical.from_codes(np.where(h, -1, codes[v]), states[v]) for v, h in zip(codes, hidden)}
+    return pd.DataFrame(columns).astype(dtype)
 
 
 def entries(cpds):

@@ -51,6 +51,7 @@ def test_a_constraint_prints_as_written(text):
         (lambda: synergy("ill", "yes", along="age"), "two different parents"),
         (lambda: fit(ILL), "not a constraint. Compare it"),
         (lambda: fit(c for c in [ILL <= 1]), "Give a list"),
+        (lambda: CMAP(BAD <= 0.5, STATES).fit(graph([("age", "ill")]), DATA), "'cough' is not among the model's"),
         (lambda: fit(P("il", "yes") <= 0.5), "Did you mean 'ill'"),
         (lambda: fit(P("ill", "Yes") <= 0.5), r"P\('ill', 'Yes'\) <= 0.5: .*Did you mean 'yes'"),
         (lambda: fit(P("ill", "yes", {"age": "olde"}) <= 0.5), "Did you mean 'old'"),

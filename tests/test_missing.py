@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from networks import STATES, draw, gap, graph, random_dag, random_model, value, worlds
 from pgmpy import config
 
-from pgmpy_ext import CMAP, EntropyAdaptive, P, PgmpyExtWarning, Source, Transfer, progress
-from pgmpy_ext.internals import values_of
+from pgmpy_ext import CMAP, EntropyAdaptive, P, PgmpyExtWarning, Source, Transfer, log_loss, progress
+from pgmpy_ext.internals import from_cpds
 from pgmpy_ext.missing import expectation
 from pgmpy_ext.missing.expectation import Expectation
 
@@ -18,10 +18,7 @@ from pgmpy_ext.missing.expectation import Expectation
 def encoded(model, data):
     """The sample, and the model's tables on its layout."""
     sample = EntropyAdaptive(model.states)._encode(model, data)
-    layout = sample.layout
-    families = [layout.family_names(i) for i in range(len(layout.nodes))]
-    tables = [values_of(model.get_cpds(f[-1]), f, [model.states[v] for v in f]).ravel() for f in families]
-    return sample, np.concatenate(tables)
+    return sample, from_cpds(sample.layout, model.cpds)
 
 
 def enumerated(model, data, weights, layout):
@@ -119,6 +116,14 @@ def test_a_fit_reports_iterations_and_log_likelihood():
     assert estimator.log_likelihood_ == pytest.approx(
         enumerated(model, data, np.ones(40), encoded(model, data)[0].layout)[1]
     )
+
+
+@pytest.mark.parametrize("holes", [0, 0.2])
+def test_log_loss_equals_enumeration(holes):
+    model = random_model(0)
+    data = draw(model, 30, holes=holes).dropna(how="all")
+    expected = -enumerated(model, data, np.ones(30), encoded(model, data)[0].layout)[1] / len(data)
+    assert log_loss(model, data) == pytest.approx(expected)
 
 
 def test_stopping_early_warns():

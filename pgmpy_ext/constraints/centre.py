@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.optimize import nnls
 
 from pgmpy_ext.constraints.region import TOLERANCE, Region
+from pgmpy_ext.progress import progress
 from pgmpy_ext.tables.layout import Floats, Ints
 
 PULL = 1000.0  # how much more a boundary point cares for its entry than for staying near the analytic centre
@@ -14,7 +15,7 @@ MOST_DENSE_AXES = 150  # up to here an active-set method is several times faster
 MAX_BLOCK = 5000  # entries; there is a quadratic program for each
 
 
-def boundary_points(region: Region) -> Iterator[tuple[Ints, Floats]]:
+def boundary_points(region: Region, show_progress: bool = False) -> Iterator[tuple[Ints, Floats]]:
     """Per block: its positions in `region.free`, and for each of them a row with the point that maximises it.
 
     Maximisers are rarely unique, so each is made the one nearest the analytic centre.
@@ -31,7 +32,8 @@ def boundary_points(region: Region) -> Iterator[tuple[Ints, Floats]]:
         if moves is None:
             from pgmpy_ext.constraints.programs import nearest_moves
 
-            moves = np.array(list(nearest_moves(-matrix[: len(own)], matrix, slack, PULL)))
+            each = nearest_moves(-matrix[: len(own)], matrix, slack, PULL)
+            moves = np.array(list(progress(each, len(own), "boundary points", show_progress)))
         yield own, slack[: len(own)] + moves
 
 
@@ -52,9 +54,9 @@ def _dense_moves(matrix: sparse.csr_matrix, slack: Floats, n_entries: int) -> Fl
     return -used[:, :n_entries] if (used <= slack + TOLERANCE).all() else None
 
 
-def boundary_centre(region: Region) -> Floats:
+def boundary_centre(region: Region, show_progress: bool) -> Floats:
     """The centre's value for each of `region.entries`."""
     centre = region.centre.copy()
-    for own, points in boundary_points(region):
+    for own, points in boundary_points(region, show_progress):
         centre[own] = np.maximum(points.mean(0), 1e-6 * centre[own])
     return region.point(centre)

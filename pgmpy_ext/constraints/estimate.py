@@ -1,6 +1,5 @@
 """Estimates within a region: the default, and the published form with its two kinds of centre."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,13 +8,14 @@ from scipy.special import erfcx, expit, xlogy
 from pgmpy_ext.constraints.region import Region
 from pgmpy_ext.priors.posterior import Betas, Dirichlet, Posterior
 from pgmpy_ext.tables.counts import split
-from pgmpy_ext.tables.layout import Bools, Floats, Layout
+from pgmpy_ext.tables.layout import Floats, Layout
 
 BARRIER = 0.75  # 1 suits a lone wall; walls that lean the same way share the work
 CREDIT = 2.0  # with enforce=False, the log odds in the expert's favour before the data speak
 SAMPLE_SIZES = (1, 2, 5, 10, 20, 50)  # the equivalent sample sizes that cross-validation tries
 LEAST_WEIGHT = 1e-8
-DRAWS, QMAP_DRAWS, MOST_VALUES = 4000, 500, 20_000_000
+DRAWS, QMAP_DRAWS = 4000, 500
+MOST_VALUES = 1_000_000  # draws times entries; larger tables get fewer draws, down to a fifth
 
 
 @dataclass
@@ -41,8 +41,11 @@ class Constrained(Posterior):
     def quantiles(self, node: int, levels: Floats, information: Floats) -> Floats:
         from pgmpy_ext.constraints.sampling import draw
 
-        region, result = self.region, self.free.quantiles(node, levels, information)
+        region, size = self.region, np.diff(self.layout.node_starts)[node]
         trusted = (self.layout.entry_node[region.entries] == node) & (self.trust[region.block] > 0)
+        result = (
+            np.empty((len(levels), size)) if trusted.sum() == size else self.free.quantiles(node, levels, information)
+        )
         if not trusted.any():
             return result
         own, alpha = np.flatnonzero(trusted), self.alpha * information[region.entries]
@@ -55,7 +58,7 @@ class Constrained(Posterior):
         flat[: len(entries)] = np.where(
             alpha[entries] < 1, np.minimum(0.02 / total[entries], start[: len(entries)] / 20), 0
         )
-        n_draws = min(DRAWS, MOST_VALUES // len(own))
+        n_draws = int(np.clip(MOST_VALUES // len(own), DRAWS // 5, DRAWS))
         draws = np.tile(region.point(region.centre)[own], (n_draws, 1))
         draws[:, np.isin(own, entries)] = draw(polytope, start, shape, flat, np.flatnonzero(trusted[entries]), n_draws)
         draw_number, k = np.nonzero(np.linspace(0, 1, n_draws)[:, None] > self.trust[region.block[own]])
@@ -103,18 +106,10 @@ def sampled_centre(region: Region) -> Floats:
     """QMAP's centre: the mean of uniform draws from the region, for each of `region.entries`."""
     from pgmpy_ext.constraints.sampling import draw
 
-    ones, n_draws = np.ones(len(region.centre)), min(QMAP_DRAWS, MOST_VALUES // len(region.entries))
+    ones = np.ones(len(region.centre))
     return region.point(
-        draw(region.polytope, region.centre, ones, 0 * ones, np.arange(len(region.free)), n_draws).mean(0)
+        draw(region.polytope, region.centre, ones, 0 * ones, np.arange(len(region.free)), QMAP_DRAWS).mean(0)
     )
-
-
-def full_centre(region: Region, centre_of: Callable[[Region], Floats]) -> Floats:
-    """A centre for every entry of the network. A column without constraints is a simplex, whose centre is uniform."""
-    centre = region.layout.uniform.copy()
-    if len(region.entries):
-        centre[region.entries] = centre_of(region)
-    return centre
 
 
 def choose_sample_sizes(layout: Layout, counts: Floats, centre: Floats, folds: int) -> Floats:
@@ -142,26 +137,3 @@ def shrink(region: Region, counts: Floats, pseudo_counts: Floats, enforce: bool)
     return Constrained(
         layout, mean, region, free, np.maximum(alpha[region.entries], LEAST_WEIGHT), np.ones(region.n_blocks)
     )
-
-
-class Spliced(Posterior):
-    """One posterior for some nodes and another for the rest."""
-
-    def __init__(self, first: Posterior, nodes: Bools, rest: Posterior) -> None:
-        self.layout, self.first, self.nodes, self.rest = first.layout, first, nodes, rest
-        self.mean = np.where(nodes[self.layout.entry_node], first.mean, rest.mean)
-
-    def marginals(self, part: slice) -> Betas:
-        own, first, rest = (
-            self.nodes[self.layout.entry_node[part]],
-            self.first.marginals(part),
-            self.rest.marginals(part),
-        )
-        return (
-            np.vstack([first[0] * own, rest[0] * ~own]),
-            np.vstack([first[1], rest[1]]),
-            np.vstack([first[2], rest[2]]),
-        )
-
-    def quantiles(self, node: int, levels: Floats, information: Floats) -> Floats:
-        return (self.first if self.nodes[node] else self.rest).quantiles(node, levels, information)

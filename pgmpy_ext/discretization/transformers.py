@@ -82,7 +82,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
             counts[name] = -np.diff([np.count_nonzero(values >= edge) for edge in (-np.inf, *cuts)], append=0)
         self.bin_edges_, self._bin_names, self._counts = edges, bin_names, counts
         self.n_features_in_, self._columns, self._named = len(names), names, isinstance(X, pd.DataFrame)
-        vars(self).pop("feature_names_in_", None)
+        if hasattr(self, "feature_names_in_"):
+            delattr(self, "feature_names_in_")
         if self._named and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, object)
         return self

@@ -72,7 +72,7 @@ class ClassicEstimator(ParameterEstimator):
         """The rows that are complete for this family, by the variable's state and its parents' states."""
         layout = self._sample.layout
         i = layout.find(variable)
-        names, states = layout.family_names(i), [layout.states[k] for k in layout.families[i]]
+        names, states = layout.family_names(i), layout.family_states(i)
         columns = pd.MultiIndex.from_product(states[:-1], names=names[:-1]) if len(names) > 1 else ["count"]
         table = layout.table(count(self._rows(weighted)), i).reshape(len(columns), -1)
         return pd.DataFrame(table.T, grid(names[-1:], states[-1:]), columns)

@@ -127,5 +127,5 @@ class SmallDataEstimator(DiscreteParameterEstimator):
                 "upper": np.maximum(upper, estimate),
                 "count": fit.counts[part],
             },
-            encoding.grid(layout.family_names(i), [layout.states[k] for k in layout.families[i]]),
+            encoding.grid(layout.family_names(i), layout.family_states(i)),
         )

@@ -15,11 +15,12 @@ from pgmpy_ext.constraints.language import Constraint
 from pgmpy_ext.constraints.region import Region
 from pgmpy_ext.constraints.report import report
 from pgmpy_ext.constraints.system import as_list, build, names_in
+from pgmpy_ext.internals import inside_pgmpy_em
 from pgmpy_ext.messages import check_method, check_number, warn
 from pgmpy_ext.missing.em import MAX_ITER, TOLERANCE, Fit, Learner
 from pgmpy_ext.parameter_estimator.base import SmallDataEstimator
 from pgmpy_ext.parameter_estimator.entropy_adaptive import EntropyAdaptive
-from pgmpy_ext.priors.posterior import Posterior
+from pgmpy_ext.priors.posterior import Posterior, Spliced
 from pgmpy_ext.tables.columns import Column
 from pgmpy_ext.tables.counts import count
 from pgmpy_ext.tables.encoding import Sample, States, labels
@@ -108,45 +109,54 @@ class CMAP(SmallDataEstimator):
         return self.prior_._extend_states(columns, states)
 
     def _learner(self, sample: Sample) -> Learner:
-        size, layout = self.equivalent_sample_size, sample.layout
-        methods = {"default": (), "published": PAPER_OPTIONS, "qmap": PAPER_OPTIONS}
+        self._check_settings()
+        self._stated = as_list(self.constraints)
+        # DiscreteEM first fits the model without its latent variables, whose states it declares all the same.
+        if (latent := set(self.state_names or ()) - set(sample.layout.nodes)) and inside_pgmpy_em():
+            self._stated = [constraint for constraint in self._stated if not names_in(constraint) & latent]
+        region = self._region = Region(sample.layout, build(self._stated, sample), self._stated)
+        prior = self.prior_._learner(sample)
+        if isinstance(self.prior_, CMAP) and (shared := self._nodes() & self.prior_._nodes()).any():
+            raise ValueError(
+                f"Both this CMAP and its prior constrain {sample.layout.nodes[shared.argmax()]!r}. "
+                "Put the constraints in one list."
+            )
+        self.equivalent_sample_size_: pd.Series | None = None
+        self._unconstrained: Posterior | None = None
+        pseudo_counts = None if self.method == "default" else self._pseudo_counts(sample)
+
+        def learner(counts: Floats) -> Posterior:
+            if pseudo_counts is not None and self.prior is None:
+                return estimate.shrink(region, counts, pseudo_counts, self.enforce)
+            free = self._unconstrained = prior(counts)
+            if pseudo_counts is not None:
+                return Spliced(estimate.shrink(region, counts, pseudo_counts, self.enforce), self._nodes(), free)
+            return estimate.constrain(region, free, counts, self.enforce) if len(region.entries) else free
+
+        return learner
+
+    def _check_settings(self) -> None:
+        size, methods = self.equivalent_sample_size, {"default": (), "published": PAPER_OPTIONS, "qmap": PAPER_OPTIONS}
         check_method(self.method, methods, equivalent_sample_size=size, cv=self.cv)
         check_number("equivalent_sample_size", size, 1e-6)
         check_number("cv", self.cv, 2, 100, whole=True)
         if size is not None and self.cv is not None:
             raise ValueError(f"cv={self.cv} has no effect when equivalent_sample_size is fixed. Give one of the two.")
-        self._stated = as_list(self.constraints)
-        # DiscreteEM first fits the model without its latent variables, whose states it declares all the same.
-        if latent := set(self.state_names or ()) - set(layout.nodes):
-            self._stated = [constraint for constraint in self._stated if not names_in(constraint) & latent]
-        region = self._region = Region(layout, build(self._stated, sample), self._stated)
-        prior, self.equivalent_sample_size_ = self.prior_._learner(sample), None
-        if isinstance(self.prior_, CMAP) and (shared := self._nodes() & self.prior_._nodes()).any():
-            raise ValueError(
-                f"Both this CMAP and its prior constrain {layout.nodes[shared.argmax()]!r}. "
-                "Put the constraints in one list."
+
+    def _pseudo_counts(self, sample: Sample) -> Floats:
+        """The paper's prior: the region's centre, which for a column without constraints is uniform, times a size."""
+        layout, region, centre = sample.layout, self._region, sample.layout.uniform.copy()
+        if len(region.entries):
+            qmap = self.method == "qmap"
+            centre[region.entries] = (
+                estimate.sampled_centre(region) if qmap else boundary_centre(region, self.show_progress)
             )
-        if self.method == "default":
-            pseudo_counts = None
+        if self.equivalent_sample_size is None:
+            sizes = estimate.choose_sample_sizes(layout, count(sample), centre, self.cv or 5)
         else:
-            centre = estimate.full_centre(region, estimate.sampled_centre if self.method == "qmap" else boundary_centre)
-            sizes = (
-                estimate.choose_sample_sizes(layout, count(sample), centre, self.cv or 5)
-                if size is None
-                else np.full(len(layout.nodes), float(size))
-            )
-            self.equivalent_sample_size_ = pd.Series(sizes, labels(layout.nodes))
-            pseudo_counts = sizes[layout.entry_node] * centre
-
-        def learner(counts: Floats) -> Posterior:
-            self._unconstrained = posterior = prior(counts) if self.prior or pseudo_counts is None else None
-            if pseudo_counts is not None:
-                shrunk = estimate.shrink(region, counts, pseudo_counts, self.enforce)
-                return estimate.Spliced(shrunk, self._nodes(), posterior) if posterior else shrunk
-            assert posterior
-            return estimate.constrain(region, posterior, counts, self.enforce) if len(region.entries) else posterior
-
-        return learner
+            sizes = np.full(len(layout.nodes), float(self.equivalent_sample_size))
+        self.equivalent_sample_size_ = pd.Series(sizes, labels(layout.nodes))
+        return sizes[layout.entry_node] * centre
 
     def _nodes(self) -> Bools:
         """Which nodes have constraints."""

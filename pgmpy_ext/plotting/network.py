@@ -70,7 +70,7 @@ def plot_network(
         ax.add_patch(
             _shape(kind, centre, extent, facecolor=FILLS.get(kind, "white"), edgecolor=INK, lw=0.8 * scale, zorder=2)
         )
-        ax.text(*centre, text, ha="center", va="center", fontsize=FONT * scale, **PLAIN)
+        ax.text(centre[0], centre[1], text, ha="center", va="center", fontsize=FONT * scale, **PLAIN)
     strengths = {} if confidence is None else dict(zip(zip(confidence["from"], confidence["to"]), confidence.strength))
     for (arc, verdict), route in zip(verdicts.items(), routes):
         (colour, dashes), path = STYLES[verdict], _curve(points[route], half[route])
@@ -86,9 +86,16 @@ def plot_network(
             )
         )
         if confidence is not None and round(strength, 2) < 1:
-            middle, backing = (path.vertices[0] + path.vertices[3]) / 2, {"color": "white", "pad": 0.3, "alpha": 0.9}
+            middle, backing = np.asarray(path.vertices)[[0, 3]].mean(0), {"color": "white", "pad": 0.3, "alpha": 0.9}
             ax.text(
-                *middle, f"{strength:.2f}", ha="center", va="center", fontsize=7 * scale, color=colour, bbox=backing
+                middle[0],
+                middle[1],
+                f"{strength:.2f}",
+                ha="center",
+                va="center",
+                fontsize=7 * scale,
+                color=colour,
+                bbox=backing,
             )
     if reference is not None:
         shown = [verdict for verdict in STYLES if verdict in verdicts.values()]

@@ -17,11 +17,10 @@ def guess(layout: Layout, counts: Floats) -> Floats:
     rows = layout.spread(counts)
     say = SATURATION / (rows + SATURATION)
     votes, voters = counts * say, rows * say
-    state = np.arange(layout.size) - layout.column_starts[layout.entry_column]
-    whole_table = layout.node_starts[node] + state
+    whole_table = layout.state_group
 
     def pooled(group: Ints, cells: Floats, totals: Floats, prior: Floats) -> Floats:
-        return (_others(group, cells) + prior) / (_others(group, totals) + 1)
+        return (others(group, cells) + prior) / (others(group, totals) + 1)
 
     margin, vote = pooled(whole_table, counts, rows, uniform), pooled(whole_table, votes, voters, uniform)
     log_margin = np.log(margin)
@@ -29,7 +28,7 @@ def guess(layout: Layout, counts: Floats) -> Floats:
     best, best_fit = np.zeros(layout.size), np.full(len(layout.nodes), -1e300)
     for real, same_state, same_but_one in _groups(layout, whole_table):
         naive += (np.log(pooled(same_state, counts, rows, uniform)) - log_margin).sum(0)
-        neighbours += _others(same_but_one, votes).sum(0)
+        neighbours += others(same_but_one, votes).sum(0)
         single = pooled(same_state, votes, voters, vote)
         weakest = np.minimum(weakest, np.where(real[:, node], single, 1).min(0))
         # A softmax over parents, by how well each alone predicts the table, accumulated block by block.
@@ -38,11 +37,11 @@ def guess(layout: Layout, counts: Floats) -> Floats:
         best = best * np.exp(best_fit - top)[node] + (np.exp(fit - top)[:, node] * single).sum(0)
         best_fit = top
     naive = np.exp(naive - np.maximum.reduceat(naive, layout.column_starts[:-1])[layout.entry_column])
-    guesses = np.array([uniform, neighbours, naive, 1 / (_others(whole_table, votes) + uniform), weakest, best]) + 1e-12
+    guesses = np.array([uniform, neighbours, naive, 1 / (others(whole_table, votes) + uniform), weakest, best]) + 1e-12
     return np.array([layout.normalise(row) for row in guesses])
 
 
-def _others(group: Ints, values: Floats) -> Floats:
+def others(group: Ints, values: Floats) -> Floats:
     """For each entry, the sum of the values of the other entries in its group; `group` may have a row per parent."""
     repeated = values if group.ndim == 1 else np.concatenate([values] * len(group))
     return np.maximum(np.bincount(group.ravel(), repeated)[group] - values, 0)

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy.special import betainc, expit
 
-from pgmpy_ext.tables.layout import Floats, Layout
+from pgmpy_ext.tables.layout import Bools, Floats, Layout
 
 Betas = tuple[Floats, Floats, Floats]  # weights, a and b of a mixture of Beta distributions: (components, entries)
 
@@ -53,6 +53,29 @@ class Dirichlet(Posterior):
     def marginals(self, part: slice) -> Betas:
         mean, strength = self.mean[None, part], self.strength[None, part]
         return np.ones_like(mean), mean * strength, (1 - mean) * strength
+
+
+class Spliced(Posterior):
+    """One posterior for some nodes and another for the rest."""
+
+    def __init__(self, first: Posterior, nodes: Bools, rest: Posterior) -> None:
+        self.layout, self.first, self.nodes, self.rest = first.layout, first, nodes, rest
+        self.mean = np.where(nodes[self.layout.entry_node], first.mean, rest.mean)
+
+    def marginals(self, part: slice) -> Betas:
+        own, first, rest = (
+            self.nodes[self.layout.entry_node[part]],
+            self.first.marginals(part),
+            self.rest.marginals(part),
+        )
+        return (
+            np.vstack([first[0] * own, rest[0] * ~own]),
+            np.vstack([first[1], rest[1]]),
+            np.vstack([first[2], rest[2]]),
+        )
+
+    def quantiles(self, node: int, levels: Floats, information: Floats) -> Floats:
+        return (self.first if self.nodes[node] else self.rest).quantiles(node, levels, information)
 
 
 def _quantiles(weights: Floats, a: Floats, b: Floats, levels: Floats) -> Floats:

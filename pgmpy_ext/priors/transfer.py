@@ -6,13 +6,16 @@ from itertools import combinations
 import numpy as np
 from scipy.special import logsumexp, softmax
 
+from pgmpy_ext.priors.guesses import others
 from pgmpy_ext.priors.mixture import Mixture, log_rising
 from pgmpy_ext.priors.posterior import Betas, Posterior
 from pgmpy_ext.tables.layout import Bools, Floats, Layout
 
-CLOSENESS = np.array([4, 16, 64, 256, 1e12])  # the most rows per column that a subset of sources can count for
+CLOSENESS = np.array([4, 16, 64, 256, 1e12, 16, 128])  # the most rows per column that a subset can count for
+SHIFTED = np.array([0, 0, 0, 0, 0, 1, 1])  # which of these first move the table to the target's base rates
+SHIFT_DAMPING = 4.0  # rows that speak against a shift
 OTHER_PARENTS = 0.01  # prior odds for a source whose own graph gives the node other parents
-MOST_DISAGREEMENT = 2.0  # the log Bayes factor between two sources is clipped here: no two are exactly alike
+MOST_DISAGREEMENT = 0.7  # the log Bayes factor between two sources is clipped here: no two are exactly alike
 ALL_SUBSETS = 3  # up to this many sources every subset is tried; beyond, the best 1, 2, 3, 4, 6, 9, ... for each node
 INERTIA = 2.0  # nodes' worth of belief in the starting values of what is learnt across nodes
 
@@ -65,7 +68,7 @@ class Lenders:
             subsets = [np.isin(range(n), chosen) for k in range(n) for chosen in combinations(range(n), k + 1)]
             return np.repeat(np.array(subsets)[:, :, None], nodes, axis=2)
         single = Subsets(self, np.repeat(np.eye(n, dtype=bool)[:, :, None], nodes, axis=2))
-        fit = logsumexp(single.evidence(counts), axis=1)
+        fit = logsumexp(single.evidence(counts, single.means(counts)), axis=1)
         # A node's few rows rank sources poorly, so a source's standing over all nodes counts too.
         behind = np.where(self.covers, fit - np.where(self.covers, fit, -np.inf).max(0), 0)
         standing = behind.clip(-5, 0).sum(1) / np.maximum(self.covers.sum(1), 1)
@@ -101,21 +104,38 @@ class Subsets:
             np.array(rows)[:, None],
         )  # (subsets, entries), (subsets, 1, columns)
         self.strengths = 2 + CLOSENESS[:, None] * pooled_rows / (CLOSENESS[:, None] + pooled_rows)
-        self.possible = ~(members & ~lenders.covers).any(1) & members.any(1)  # (subsets, nodes)
+        self.possible = np.asarray(~(members & ~lenders.covers).any(1) & members.any(1))  # (subsets, nodes)
         self.possible[1:] &= (members[1:] != members[:-1]).any(1)
         pairs = np.array([np.einsum("sn,stn,tn->n", one, lenders.agreement, one) for one in self.in_subset])
         # In a large subset each source answers for its mean agreement with two others, as it does among three.
         self.agreement = pairs * 2 / np.maximum(members.sum(1) - 1, 2)
         self.odds = np.einsum("hsn,sn->hn", self.in_subset, lenders.odds)
 
-    def evidence(self, counts: Floats) -> Floats:
+    def means(self, counts: Floats) -> Floats:
+        """(subsets, 2, entries): each subset's tables as they are, and moved to the target's base rates.
+
+        A state is scaled by its observed over its expected count in the node's other columns. So a hospital where
+        a disease is commoner can still lend what raises its risk.
+        """
+        layout = self.layout
+        rows, observed = layout.spread(counts), others(layout.state_group, counts)
+        means = np.repeat(self.centres[:, None], 2, axis=1)
+        for centre, shifted in means:
+            damping = SHIFT_DAMPING * layout.uniform
+            expected = others(layout.state_group, rows * centre)
+            shifted[:] = layout.normalise(centre * (observed + damping) / (expected + damping))
+        return means
+
+    def evidence(self, counts: Floats, means: Floats) -> Floats:
         """(subsets, closeness, nodes): the log probability of the target's rows."""
         layout, filled = self.layout, np.flatnonzero(counts)
         rows, result = layout.totals(counts), np.zeros((*self.strengths.shape[:2], len(layout.nodes)))
         seen, column = np.flatnonzero(rows), layout.entry_column[filled]
         nodes, firsts = np.unique(layout.column_node[seen], return_index=True)
-        for out, centre, strength in zip(result, self.centres, self.strengths):
-            cells = log_rising(np.maximum(centre[filled], 1e-12) * strength.take(column, 1), counts[filled])
+        for out, mean, strength in zip(result, means, self.strengths):
+            cells = log_rising(
+                np.maximum(mean.take(filled, 1), 1e-12)[SHIFTED] * strength.take(column, 1), counts[filled]
+            )
             columns = np.add.reduceat(cells, np.searchsorted(column, seen), axis=1)
             out[:, nodes] = np.add.reduceat(columns - log_rising(strength.take(seen, 1), rows[seen]), firsts, axis=1)
         return result
@@ -129,19 +149,19 @@ class Borrowed(Posterior):
         self.subsets, self.counts, self.own = subsets, counts, Mixture(layout, counts)
         own_evidence = np.bincount(layout.column_node, self.own.evidence)
         has_rows = np.bincount(layout.entry_node, counts) > 0
-        self.alone, self.weights = _weigh(subsets, subsets.evidence(counts) - own_evidence, has_rows)
+        self.means = subsets.means(counts)
+        self.alone, self.weights = _weigh(subsets, subsets.evidence(counts, self.means) - own_evidence, has_rows)
         self.mean = self.alone[layout.entry_node] * self.own.mean
-        for weights, centre, strength in zip(self.weights, subsets.centres, subsets.strengths):
+        for weights, means, strength in zip(self.weights, self.means, subsets.strengths):
             scaled = weights.take(layout.column_node, 1) / (strength + self.own.rows)
-            self.mean += (
-                counts * scaled.sum(0)[layout.entry_column] + centre * (scaled * strength).sum(0)[layout.entry_column]
-            )
+            pulls = (np.eye(2)[:, SHIFTED] @ (scaled * strength)).take(layout.entry_column, 1)
+            self.mean += counts * scaled.sum(0)[layout.entry_column] + (means * pulls).sum(0)
         self.mean = layout.normalise(self.mean)
 
     def marginals(self, part: slice) -> Betas:
         column, node = self.layout.entry_column[part], self.layout.entry_node[part]
         strength, own = self.subsets.strengths[:, :, column], self.own.marginals(part)
-        a = self.subsets.centres[:, None, part] * strength + self.counts[part]
+        a = self.means[:, SHIFTED, part] * strength + self.counts[part]
         b = np.maximum(strength + self.own.rows[column] - a, 0)
         weights = np.vstack([own[0] * self.alone[node], *self.weights[:, :, node]])
         return weights, np.vstack([own[1], *a]), np.vstack([own[2], *b])

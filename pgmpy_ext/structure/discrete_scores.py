@@ -51,9 +51,11 @@ class DiscreteScore:
         return scores
 
 
-@intrinsic
-def _popcount(_: Any, word: Any) -> Any:
+def _count_ones(_: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+_popcount: Any = intrinsic(_count_ones)
 
 
 @kernel

@@ -120,7 +120,7 @@ def flow_matrices(steps: Steps, pairwise: bool) -> Floats:
     flow, residual = np.where(eye, 0, slope * c), np.maximum(residual, 1e-14 * total + 1e-300)
     incoming = np.abs(flow) if pairwise else np.abs(flow).sum(0)
     t = np.where(eye, 0, slope) / np.sqrt(np.maximum(residual / freedom * spread, 1e-300))
-    result[np.ix_(range(3), varying, varying)] = (
+    result[np.ix_(np.arange(3), varying, varying)] = (
         flow,
         flow / (np.abs(own) + incoming + residual / 2),
         2 * stdtr(freedom, -np.abs(t)),

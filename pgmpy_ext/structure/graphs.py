@@ -40,7 +40,7 @@ def compelled(graph: Bools, knowledge: Knowledge) -> Bools:
 
     changed = True
     while changed:
-        loose, changed = [(a, b) for a, b in loose if not fixed[a, b]], False
+        loose, changed = [[a, b] for a, b in loose if not fixed[a, b]], False
         for a, b in loose:
             if follows(a, b):
                 fixed[a, b] = changed = True

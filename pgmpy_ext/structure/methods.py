@@ -67,9 +67,9 @@ class Task:
         for seed in seeds:
             rng, task = np.random.default_rng(seed), Task(self.knowledge, self.scoring)
             if self.rows is not None:
-                task.rows = self.rows.take(rng.integers(self.rows.codes.shape[1], size=self.rows.codes.shape[1]))
+                task.rows = self.rows.take(_resample(rng, self.rows.codes.shape[1]))
             if self.steps is not None:
-                task.steps = centred(self.steps.take(rng.integers(len(self.steps.time), size=len(self.steps.time))))
+                task.steps = centred(self.steps.take(_resample(rng, len(self.steps.time))))
             graph = task.solve().graph
             open_ = graph & ~compelled(graph, self.knowledge) & (self.steps is None)
             total += graph + (open_.T.astype(float) - open_) / 2
@@ -84,3 +84,7 @@ class Task:
             delayed(task.tally)(batch) for batch in batches
         )
         return np.asarray(sum(progress(tallies, len(batches), "AGS bootstrap", show_progress))) / n_resamples
+
+
+def _resample(rng: np.random.Generator, n: int) -> Ints:
+    return rng.integers(n, size=n)

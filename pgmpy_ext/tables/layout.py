@@ -78,6 +78,10 @@ class Layout:
         """The names of a node's parents, then its own."""
         return [self.nodes[k] for k in self.families[node]]
 
+    def family_states(self, node: int) -> list[list[Any]]:
+        """The states of a node's parents, then its own."""
+        return [self.states[k] for k in self.families[node]]
+
     def entries(self, node: int) -> slice:
         """The part of the flat vector that holds a node's table."""
         return slice(self.node_starts[node], self.node_starts[node + 1])
@@ -88,7 +92,7 @@ class Layout:
 
     def totals(self, flat: Floats) -> Floats:
         """The sum of each column."""
-        return np.bincount(self.entry_column, flat)
+        return np.asarray(np.bincount(self.entry_column, flat), float)
 
     def spread(self, flat: Floats) -> Floats:
         """The sum of each column, repeated for each of its entries."""
@@ -98,6 +102,11 @@ class Layout:
         """Columns scaled to sum to one; uniform where they are empty."""
         totals = self.spread(flat)
         return np.divide(flat, totals, out=self.uniform.copy(), where=totals > 0)
+
+    @cached_property
+    def state_group(self) -> Ints:
+        """For each entry, the entry of the same state in its node's first column."""
+        return np.arange(self.size) - self.column_starts[self.entry_column] + self.node_starts[self.entry_node]
 
     @cached_property
     def members(self) -> Ints:

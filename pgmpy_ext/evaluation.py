@@ -1,0 +1,35 @@
+"""How well a fitted network predicts rows."""
+
+import pandas as pd
+from pgmpy.models import DiscreteBayesianNetwork
+from scipy.special import xlogy
+
+from pgmpy_ext.internals import from_cpds
+from pgmpy_ext.tables.counts import count
+from pgmpy_ext.tables.encoding import encode, parents_of, read_columns
+
+
+def log_loss(model: DiscreteBayesianNetwork, data: pd.DataFrame) -> float:
+    """The mean negative log probability of the rows under any fitted model, in nats; lower is better.
+
+    Holes are summed out. A complete row that the model rules out gives infinity; among rows with holes, a zero in
+    a table counts as 1e-12.
+
+    Examples
+    --------
+    >>> coin, tosses = DiscreteBayesianNetwork(), pd.DataFrame({"side": ["heads", "tails"]})
+    >>> coin.add_node("side")
+    >>> round(log_loss(coin.fit(tosses), tosses), 3)
+    0.693
+    """
+    parents = parents_of(model)
+    model.check_model()
+    sample = encode(parents, read_columns(data, list(parents)), {node: list(s) for node, s in model.states.items()})
+    if not sample.size:
+        raise ValueError("The data have no values for the model's variables. Give at least one row.")
+    tables = from_cpds(sample.layout, model.cpds)
+    if not sample.has_holes:
+        return float(-xlogy(count(sample), tables).sum() / sample.size)
+    from pgmpy_ext.missing.expectation import Expectation
+
+    return -Expectation(sample)(tables)[1] / sample.size
