@@ -20,8 +20,7 @@ voters = pd.DataFrame(
         "party": pd.cut(survey.PID, [-1, 1, 4, 6], labels=["Democrat", "independent", "Republican"]),
         "vote": pd.Categorical.from_codes(survey.vote.astype(int), ["Clinton", "Dole"]),
     }
-).sample(frac=1, random_state=0)
-train, test = voters[:60], voters[60:]
+)
 states = {name: list(column.cat.categories) for name, column in voters.items()}
 edges = [
     *[("age", "income"), ("education", "income"), ("age", "views"), ("education", "views")],
@@ -34,10 +33,16 @@ estimators = {
     "pgmpy, Laplace": DiscreteBayesianEstimator(states, prior_type="K2"),
     "pgmpy_ext, EntropyAdaptive": EntropyAdaptive(),
 }
-print(f"Log-loss on {len(test)} held-out voters, after learning from {len(train)} (lower is better)")
-for name, estimator in estimators.items():
-    model = DiscreteBayesianNetwork(edges).fit(train, estimator=estimator)
-    print(f"  {name:28}{log_loss(model, test):.3f}")
+losses = {name: [] for name in estimators}
+for seed in range(10):
+    train = voters.sample(60, random_state=seed)
+    for name, estimator in estimators.items():
+        model = DiscreteBayesianNetwork(edges).fit(train, estimator=estimator)
+        losses[name].append(log_loss(model, voters.drop(train.index)))
 
-print("\nP(vote = Dole | party, views), with 90% intervals and the rows behind each entry")
+print("Log-loss on 884 held-out voters after learning from 60, mean of 10 samples (lower is better)")
+for name, mean in pd.DataFrame(losses).mean().items():
+    print(f"  {name:28}{mean:.3f}")
+
+print("\nP(vote = Dole | party, views) from the last sample, with 90% intervals and the Dole voters behind each")
 print(estimator.credible_intervals("vote").xs("Dole", level="vote").round(3))

@@ -96,13 +96,11 @@ def test_the_source_that_agrees_is_trusted_node_by_node(n_bad):
 
 def test_a_good_source_helps_and_unrelated_ones_do_no_harm():
     errors = np.zeros(3)
-    for seed in range(10):
-        data, unrelated = (
-            draw(TRUTH, 60, seed),
-            [Source(data=draw(random_model(50 + 3 * seed + k), 1000)) for k in range(3)],
-        )
-        fits = EntropyAdaptive(STATES), Transfer(Source(data=LARGE)), Transfer(unrelated)
-        errors += [column_kl(TRUTH, graph().fit(data, estimator)) for estimator in fits]
+    for seed in range(20):
+        truth = random_model(1000 + seed)
+        unrelated = [Source(data=draw(random_model(50 + 3 * seed + k), 1000)) for k in range(3)]
+        fits = EntropyAdaptive(STATES), Transfer(Source(data=draw(truth, 2000)), STATES), Transfer(unrelated, STATES)
+        errors += [column_kl(truth, graph().fit(draw(truth, 60, seed + 1), estimator)) for estimator in fits]
     assert errors[1] < 0.3 * errors[0] and errors[2] < 1.15 * errors[0]
 
 
