@@ -7,6 +7,7 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+INNER_OPTIONS: dict[str, Any] = {"no_cpython_wrapper": True, "_nrt": False}
 
 
 def kernel(function: Function) -> Function:
@@ -22,4 +23,4 @@ def inner(function: Function) -> Function:
 
     It needs no entry point for Python and no reference counts, which would cost more than a short loop does.
     """
-    return cast(Function, numba.njit(function, **OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}))
+    return cast(Function, numba.njit(function, **OPTIONS, **INNER_OPTIONS))

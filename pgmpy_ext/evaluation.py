@@ -24,7 +24,8 @@ def log_loss(model: DiscreteBayesianNetwork, data: pd.DataFrame) -> float:
     """
     parents = parents_of(model)
     model.check_model()
-    sample = encode(parents, read_columns(data, list(parents)), {node: list(s) for node, s in model.states.items()})
+    states, remedy = model.states, "Refit the model with it in state_names, or correct the data."
+    sample = encode(parents, read_columns(data, list(parents)), {node: list(states[node]) for node in parents}, remedy)
     if not sample.size:
         raise ValueError("The data have no values for the model's variables. Give at least one row.")
     tables = from_cpds(sample.layout, model.cpds)

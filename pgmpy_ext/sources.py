@@ -1,6 +1,7 @@
 """Related data sets and models, and their alignment with the target by name."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -85,17 +86,28 @@ class Reading:
                     f"The source {name!r} has {spellings[spelling(node)]!r} where the model has {node!r}. "
                     "Rename it, or drop it if it is another variable."
                 )
-        if source.data is not None:
-            self.columns = read_columns(source.data, self.shared)
-        else:
-            model: Any = source.model
-            try:
+        model: Any = source.model
+        if model is not None and not any(node in model for node in self.shared):
+            raise ValueError(
+                f"The graph of the source {name!r} has {listing(list(model))}, and its rows {listing(own)}. "
+                "Name the variables alike, or leave the graph out."
+            )
+        with self.named():
+            if source.data is not None:
+                self.columns = read_columns(source.data, self.shared)
+            else:
                 model.check_model()
-            except ValueError as error:
-                raise ValueError(f"The model of the source {name!r} is not valid: {error}") from None
-            states = model.states
-            self.columns = {v: Column(v, np.arange(len(states[v])), list(states[v]), True) for v in self.shared}
+                states = model.states
+                self.columns = {v: Column(v, np.arange(len(states[v])), list(states[v]), True) for v in self.shared}
         self.seen = {node: column.seen() for node, column in self.columns.items()}
+
+    @contextmanager
+    def named(self) -> Iterator[None]:
+        """Say which source an error is about."""
+        try:
+            yield
+        except ValueError as error:
+            raise ValueError(f"In the source {self.name!r}: {error}") from None
 
     def offers(self, node: Hashable) -> list[Any]:
         """The states that occur in the source."""
@@ -162,6 +174,8 @@ def join_states(readings: Sequence[Reading], columns: Mapping[Hashable, Column],
             new = [state for state in offered if state not in known]
             if not new:
                 continue
+            with reading.named():
+                reading.columns[node].own_states()  # refuses measurements
             spellings = {_plain(state) for state in known}
             if node in fixed or (known and len(new) == len(offered)) or any(_plain(s) in spellings for s in new):
                 raise reading.mismatch(node, known)
@@ -171,7 +185,7 @@ def join_states(readings: Sequence[Reading], columns: Mapping[Hashable, Column],
                     f"{listing(new)} and {listing(lacking)} count as different states: rename them if they are the "
                     "same, or list them all in state_names."
                 )
-            known += [state for state in reading.columns[node].own_states() if state in new]
+            known += new
         declared = [r.columns[node].values for r, offered in offers if offered and r.columns[node].declared]
         whole = [values for values in declared if set(values) == set(known)]
         states[node] = own if node in fixed else list(whole[0]) if whole else in_order(known)

@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+from decimal import Decimal
 from itertools import combinations, permutations
 from pathlib import Path
 
@@ -229,7 +230,7 @@ def test_both_apis_clone_pickle_and_score():
     classic = AGSEstimator(COLLIDER)
     assert isinstance(classic, StructureEstimator) and set(classic.estimate(max_indegree=3).edges) == ARCS
     assert search.score(true_graph=DAG(ARCS)) == 0
-    assert 0 <= search.score(COLLIDER.astype("category")) <= 1
+    assert 0 <= search.score(COLLIDER.reindex(range(605)).astype("category").iloc[:, ::-1]) <= 1
     assert len(arcs(COLLIDER.to_numpy())) == 3
     pd.testing.assert_frame_equal(COLLIDER, before)
 
@@ -252,3 +253,7 @@ def test_kernels_compile_where_no_cache_can_be_written(monkeypatch):
 
     monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refuse)
     assert kernel(lambda x: x + 1)(1) == 2
+
+
+def test_decimals_are_measurements():
+    assert arcs(measurements().map(Decimal)) == ARCS

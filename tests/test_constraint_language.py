@@ -56,6 +56,7 @@ def test_a_constraint_prints_as_written(text):
         (lambda: fit(P("ill", "Yes") <= 0.5), r"P\('ill', 'Yes'\) <= 0.5: .*Did you mean 'yes'"),
         (lambda: fit(P("ill", "yes", {"age": "olde"}) <= 0.5), "Did you mean 'old'"),
         (lambda: fit(P("ill", "yes", {"cough": "no"}) <= 0.5), r"parents of 'ill', which are \['age', 'smoker'\]"),
+        (lambda: CMAP(increasing("ill", "no", "cough")).fit(graph(), DATA.assign(cough=0)), "not among the parents"),
         (lambda: fit(increasing("ill", "yes", along="age")), "no known order"),
         (lambda: fit(increasing("ill", "yes", "age", ["old"])), "two or more"),
         (lambda: fit(increasing("ill", "yes", "age", STATES["age"], {"age": "old"})), "both in along and in given"),
@@ -102,3 +103,9 @@ def test_a_conflict_quotes_a_minimal_set(conflict):
     with pytest.raises(ValueError, match="cannot all hold") as error:
         fit(P("age", "old") <= 0.9, *conflict, ILL >= 0.01, SMOKER >= 0.001)
     assert [line.strip() for line in str(error.value).splitlines()[1:]] == [repr(c) for c in conflict]
+
+
+def test_an_order_that_leaves_out_a_declared_state_is_not_used():
+    data = DATA[DATA.age != "old"].astype({"age": pd.CategoricalDtype(["young", "mid"], ordered=True)})
+    with pytest.raises(ValueError, match="no known order"):
+        fit(increasing("ill", "yes", "age"), data=data)

@@ -153,6 +153,7 @@ def asia():
         ),
         (lambda: wildcatter(payoff=PAYOFF.rename(columns={"wet": "Wet"})), "Did you mean 'wet'"),
         (lambda: wildcatter(payoff=PAYOFF.replace(50, np.inf)), "'profit' is inf for {'drill': 'yes', 'oil': 'wet'}"),
+        (lambda: wildcatter(payoff=PAYOFF.iloc[[0, 1, 1]]), "lists 'no' twice"),
         (lambda: wildcatter(payoff=lambda drill, oil: None), "'profit' is None"),
         (lambda: wildcatter(payoff=np.zeros((3, 2))), r"need \(2, 3\)"),
         (lambda: wildcatter().solve({"oil": "damp"}), "'damp' is not among the states of 'oil'"),
@@ -168,3 +169,12 @@ def asia():
 def test_bad_diagrams_are_refused_by_name(work, message):
     with pytest.raises(ValueError, match=message):
         work()
+
+
+def test_a_refused_decision_leaves_the_network_as_it_was():
+    model = random_model(0)
+    network = DecisionNetwork(model).add_utility("u", "ill", [0, 1])
+    with pytest.raises(ValueError, match="twice"):
+        network.add_decision("smoker", ["yes", "no"], ["age", "age"])
+    policy = network.add_decision("smoker", ["yes", "no"], {"age"}).solve(pd.Series({"age": "old"})).policy["smoker"]
+    assert policy.loc["always", "yes"] == pytest.approx(value(model, "ill", ill="yes", smoker="yes", age="old"))

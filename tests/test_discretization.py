@@ -157,3 +157,8 @@ def test_bad_input_is_refused_by_name(work, message):
 @parametrize_with_checks([EqualWidthDiscretizer(), ChiMergeDiscretizer()])
 def test_the_checks_of_scikit_learn(estimator, check):
     check(estimator)
+
+
+def test_a_cut_at_zero_is_zero():
+    binned = EqualWidthDiscretizer(3).fit_transform(pd.DataFrame({"x": [-0.1, 0, 0.1, 0.2]}))
+    assert binned.x.tolist() == ["below_0", "from_0_to_0p1", "from_0p1", "from_0p1"]

@@ -148,3 +148,19 @@ def test_published_starts_from_the_flows_and_ends_at_a_local_optimum():
 def test_published_warns_on_independent_rows():
     with pytest.warns(PgmpyExtWarning, match="no serial dependence"):
         assert nx.is_directed_acyclic_graph(AGS("published").fit(draw(shipped("asia"), 800)).causal_graph_)
+
+
+@pytest.mark.parametrize("written", [lambda days: days.date, lambda days: days.strftime("%Y-%m-%d")])
+def test_dates_as_objects_or_text_are_sorted(written):
+    newest_first = CHAIN.set_axis(written(pd.date_range("2020", periods=600)))[::-1]
+    pd.testing.assert_frame_equal(information_flow(newest_first).flow, information_flow(CHAIN).flow)
+
+
+def test_series_that_are_collinear_only_in_a_resample_can_be_bootstrapped():
+    data = CHAIN.assign(p=CHAIN.index == 100, q=CHAIN.index.isin([100, 300]))
+    assert AGS("time_series", n_bootstrap=20).fit(data).averaged_graph().has_edge("x", "y")
+
+
+def test_a_collinear_pair_has_no_pairwise_flow():
+    with pytest.warns(PgmpyExtWarning, match=r"\['x', 'w'\] are collinear"):
+        assert information_flow(CHAIN.assign(w=2 * CHAIN.x), pairwise=True).flow.loc["x", "w"] == 0

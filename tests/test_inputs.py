@@ -158,3 +158,9 @@ def test_a_long_frame_needs_less_than_twice_its_own_memory():
 def test_importing_loads_no_compiler_solver_or_plotting():
     script = "import sys, pgmpy_ext; assert not {'numba', 'cvxpy', 'matplotlib', 'pgmpy.estimators'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_weights_that_cannot_be_aligned_are_refused():
+    data = pd.concat([DATA, DATA])
+    with pytest.raises(ValueError, match="labels repeat"):
+        fit(data.sort_values("age"), pd.Series(1.0, data.index))

@@ -157,3 +157,8 @@ def test_intervals_cover_with_two_fifths_of_the_cells_missing():
             widths += [(b.upper - b.lower).sum() for b in bounds]
     assert 0.85 < np.mean(inside) < 0.97
     assert widths[0] > 1.3 * widths[1]
+
+
+def test_a_hole_in_a_constant_does_not_lose_the_row():
+    data = pd.DataFrame({"site": ["A"] * 50 + [None] * 50, "ill": ["no"] * 50 + ["yes"] * 50})
+    assert EntropyAdaptive().fit(graph([("site", "ill")]), data).credible_intervals("ill")["count"].tolist() == [50, 50]

@@ -6,8 +6,9 @@ import pytest
 from networks import EDGES, STATES, column_kl, draw, gap, graph, random_model, shipped, value, worlds
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.readwrite import BIFReader, BIFWriter
+from scipy.special import expit
 
-from pgmpy_ext import CMAP, EntropyAdaptive, P, PgmpyExtWarning, Source, Transfer
+from pgmpy_ext import CMAP, EntropyAdaptive, P, PgmpyExtWarning, Source, Transfer, log_loss
 
 TRUTH = random_model(4)
 DATA, LARGE = draw(TRUTH, 40), draw(TRUTH, 2000, 1)
@@ -133,6 +134,29 @@ def test_cmap_on_transfer_keeps_constraints_and_reports_sources():
     )
     assert value(graph().fit(DATA[:0], estimator), "age", age="old") <= 0.99 * value(TRUTH, "age", age="old")
     np.testing.assert_allclose(estimator.prior_.source_weights_["A"], 1)
+    assert estimator.prior_.credible_intervals("age").estimate["old"] == pytest.approx(
+        (LARGE.age == "old").mean(), abs=0.01
+    )
+
+
+def test_a_few_cells_do_not_displace_hundreds_where_the_target_has_none():
+    like_us = draw(TRUTH, 300, 3).assign(cough=["bad"] * 5 + [None] * 295)
+    full = draw(random_model(9), 300)
+    estimator = Transfer([Source(data=like_us, name="sparse"), Source(data=full, name="full")])
+    assert estimator.fit(graph(), DATA.assign(cough=None)).source_weights_.loc["cough", "full"] > 0.6
+
+
+def test_a_source_with_another_base_rate_still_lends_its_pattern():
+    def rows(shift, n, seed):
+        rng = np.random.default_rng(seed)
+        level = rng.integers(8, size=n)
+        return pd.DataFrame({"level": level, "y": rng.random(n) < expit(np.sin(3 * level) * 2 + shift)})
+
+    errors = np.zeros(2)
+    for seed in range(10):
+        for k, estimator in enumerate([EntropyAdaptive(), Transfer(Source(data=rows(-1.5, 3000, 99)))]):
+            errors[k] += log_loss(graph([("level", "y")]).fit(rows(0.5, 80, seed), estimator), rows(0.5, 3000, 98))
+    assert errors[1] < errors[0] - 0.1
 
 
 @pytest.mark.parametrize(
@@ -160,6 +184,11 @@ def test_states_that_partly_correspond_are_named():
     ("make", "message"),
     [
         (lambda: Source(LARGE), r"Source\(data=frame\)"),
+        (
+            lambda: Transfer(Source(data=LARGE.assign(age=LARGE.index / 7))).fit(graph(), DATA),
+            "'source 1': 'age' looks",
+        ),
+        (lambda: Transfer(Source(graph([("A", "B")]), LARGE)).fit(graph(), DATA), "graph of the source 'source 1'"),
         (lambda: Source(graph()), "neither rows nor tables"),
         (lambda: Source(data=LARGE, n_samples=5), "n_samples=5 has no effect"),
         (lambda: Transfer([LARGE]).fit(graph(), DATA), "list of Source"),
@@ -171,3 +200,9 @@ def test_states_that_partly_correspond_are_named():
 def test_bad_sources_are_refused(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make()
+
+
+def test_a_model_of_constants_lends_them():
+    old = graph([("a", "b")]).fit(pd.DataFrame({"a": ["x"], "b": ["u"]}), EntropyAdaptive())
+    model = graph([("a", "b")]).fit(pd.DataFrame(), Transfer(Source(old), {"a": ["x", "y"], "b": ["u", "v"]}))
+    assert value(model, "b", a="x", b="u") == pytest.approx(1)

@@ -10,7 +10,7 @@ from pgmpy.base import DAG, PDAG
 
 from pgmpy_ext.internals import discovery_base
 from pgmpy_ext.messages import check_method, check_number, position
-from pgmpy_ext.structure.flow import check_serial, check_stationary
+from pgmpy_ext.structure.flow import check_pairs, check_serial, check_stationary
 from pgmpy_ext.structure.graphs import acyclic, compelled
 from pgmpy_ext.structure.knowledge import read_knowledge
 from pgmpy_ext.structure.methods import Task
@@ -64,8 +64,8 @@ class AGS(Base):
     flow_graph_ : networkx.DiGraph
         For "time_series": every significant flow, feedback included.
     arc_confidence_ : DataFrame
-        With `n_bootstrap`: for each pair `from`, `to`, the share of resamples that link the two (`strength`), and
-        the share of those in which the arc points this way (`direction`).
+        With `n_bootstrap`: for each arc `from`, `to` that came up, the share of resamples that link the two
+        (`strength`), and the share of those in which the arc points this way (`direction`).
 
     Examples
     --------
@@ -136,10 +136,16 @@ class AGS(Base):
                 self.flow_graph_ = self._graph(nx.DiGraph(), result.flow_graph)
         if shares is not None:
             strength = shares + shares.T
-            arcs = pd.DataFrame(self._arcs(strength > 0), columns=["from", "to"])
-            arcs = arcs.assign(strength=strength[strength > 0], direction=shares[strength > 0] / strength[strength > 0])
+            arcs = pd.DataFrame(self._arcs(shares > 0), columns=["from", "to"])
+            arcs = arcs.assign(strength=strength[shares > 0], direction=shares[shares > 0] / strength[shares > 0])
             self.arc_confidence_ = arcs.sort_values(["strength", "direction"], ascending=False, ignore_index=True)
         return self
+
+    def score(self, X: pd.DataFrame | None = None, true_graph: DAG | None = None, metric: Any = None) -> Any:
+        """A metric of pgmpy's, against a true graph or against the complete rows of `X`."""
+        if isinstance(X, pd.DataFrame) and hasattr(self, "variables_"):
+            X = X[labels(self.variables_)].dropna()
+        return super().score(X, true_graph, metric)
 
     def averaged_graph(self, threshold: float = 0.5) -> DAG:
         """The arcs whose strength exceeds `threshold`, each in its likelier direction unless that closes a cycle."""
@@ -175,6 +181,7 @@ class AGS(Base):
             task.scoring.name = task.scoring.name or "bic"
             task.steps = centred(read_steps(data, names, code_text=True))
             check_serial(task.steps)
+            check_pairs(task.steps)
         return task
 
     def _arcs(self, graph: Bools) -> list[tuple[Hashable, Hashable]]:

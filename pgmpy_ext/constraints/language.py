@@ -165,7 +165,7 @@ def increasing(
     statement to some states of the other parents.
     """
     text = _call("increasing", variable, state, along=along, order=order, given=given)
-    return Constraint(text, (P(variable, state, given) >= 0).rows, ((along, order),))
+    return Constraint(text, (P(variable, state, given) >= 0).rows, ((_parent(text, along), order),))
 
 
 def decreasing(
@@ -177,7 +177,7 @@ def decreasing(
 ) -> Constraint:
     """The opposite of `increasing`."""
     text = _call("decreasing", variable, state, along=along, order=order, given=given)
-    return Constraint(text, (P(variable, state, given) <= 0).rows, ((along, order),))
+    return Constraint(text, (P(variable, state, given) <= 0).rows, ((_parent(text, along), order),))
 
 
 def synergy(
@@ -201,6 +201,12 @@ def synergy(
     probability = P(variable, state, given)
     rows = (probability <= 0 if negative else probability >= 0).rows
     return Constraint(text, rows, tuple((parent, (order or {}).get(parent)) for parent in along))
+
+
+def _parent(text: str, along: Any) -> Hashable:
+    if not isinstance(along, Hashable):
+        raise TypeError(f"{text} takes one parent as along. Write a constraint for each.")
+    return along
 
 
 def _call(name: str, *values: Any, **options: Any) -> str:

@@ -78,15 +78,16 @@ def build(constraints: Sequence[Constraint], sample: Sample) -> System:
 def _rows(constraint: Constraint, sample: Sample) -> Iterator[Row]:
     rows: Sequence[Row] = constraint.rows
     for parent, order in constraint.along:
-        if parent in rows[0].terms[0].given:
+        if parent in constraint.rows[0].terms[0].given:
             raise ValueError(f"{parent!r} is both in along and in given. Remove it from given.")
+        layout = sample.layout
+        variable = constraint.rows[0].terms[0].variable
+        position(parent, layout.family_names(layout.find(variable))[:-1], f"the parents of {variable!r}, which are")
         rows = [
             Row(_at(row.terms, 1, parent, high) + _at(row.terms, -1, parent, low), 0)
             for low, high in pairwise(_order(parent, order, sample))
             for row in rows
         ]
-        if not rows:
-            break
     yield from rows
 
 
@@ -100,7 +101,7 @@ def _order(parent: Hashable, order: Sequence[Any] | None, sample: Sample) -> Seq
         if isinstance(order, str | set) or len(set(order)) < max(len(order), 2):
             raise ValueError(f"the order of {parent!r} is {order!r}. List two or more of its states, each once.")
         return order
-    if parent in sample.orders:
+    if set(states) <= set(sample.orders.get(parent, ())):
         return [state for state in sample.orders[parent] if state in states]
     if all(isinstance(state, Real) for state in states):
         return sorted(states)

@@ -17,6 +17,7 @@ from pgmpy_ext.internals import values_of
 from pgmpy_ext.messages import listing, position
 from pgmpy_ext.tables.columns import check_frame, check_states, read_column
 from pgmpy_ext.tables.encoding import grid, labels
+from pgmpy_ext.tables.layout import in_order
 
 Evidence = Mapping[Any, Any] | None
 
@@ -93,13 +94,14 @@ class DecisionNetwork:
             raise ValueError(f"{name!r} has been added already. Choose another name.")
         if options is None and name not in self.states:
             raise ValueError(f"The decision {name!r} has no states in the model. List its options.")
+        observed = self._names(observes)
         choices = self.states[name] if options is None else check_states(name, options)
         if name in self.states:
             picks = [position(option, self.states[name], f"the states of {name!r}, which are") for option in choices]
             for node, parents in (*self._parents.items(), *self.utilities.items()):
                 if name in parents and node in self._tables:
                     self._tables[node] = self._tables[node].take(picks, parents.index(name))
-        self.states[name], self.decisions[name], self._parents[name] = choices, _names(observes), []
+        self.states[name], self.decisions[name], self._parents[name] = choices, observed, []
         self._tables[name] = np.full(len(choices), 1 / len(choices))
         return self
 
@@ -111,7 +113,7 @@ class DecisionNetwork:
         """
         if name in self._parents or name in self.utilities:
             raise ValueError(f"{name!r} is in the network already. Choose another name for the utility.")
-        variables = _names(on)
+        variables = self._names(on)
         for variable in variables:
             position(variable, self.states, f"the variables and decisions that the utility {name!r} may depend on,")
         self._tables[name] = utility_table(name, variables, [self.states[v] for v in variables], utility)
@@ -149,7 +151,7 @@ class DecisionNetwork:
     def value_of_information(self, variable: Any, decision: Hashable, evidence: Evidence = None) -> float:
         """How much expected utility is gained if a variable, or a list of them, is known before a decision."""
         position(decision, self.decisions, "the decisions")
-        informed = {**self.decisions, decision: [*self.decisions[decision], *_names(variable)]}
+        informed = {**self.decisions, decision: [*self.decisions[decision], *self._names(variable)]}
         values = []
         for observes in (informed, self.decisions):
             diagram = self._diagram(evidence, observes)
@@ -228,7 +230,7 @@ class DecisionNetwork:
             raise ValueError("The network has no utility, so no option is better than another. Call add_utility.")
         if unfitted := [node for node in self._parents if node not in self._tables]:
             raise ValueError(f"{listing(unfitted)} have no tables. Fit the model first, or add them as decisions.")
-        names, evidence = list(self._parents), evidence or {}
+        names, evidence = list(self._parents), dict({} if evidence is None else evidence)
         number = {name: k for k, name in enumerate(names)}
         for decision, seen in observes.items():
             for variable in seen:
@@ -258,10 +260,11 @@ class DecisionNetwork:
             raise ValueError(f"The evidence {dict(evidence)} is impossible in the model. Check both.")
         return diagram
 
-
-def _names(names: Any) -> list[Hashable]:
-    """One name or a list of them, as a list."""
-    listed = list(names) if isinstance(names, list | tuple | pd.Index) else [names]
-    if len(set(listed)) < len(listed):
-        raise ValueError(f"{listing(listed)} names a variable twice. List each once.")
-    return listed
+    def _names(self, names: Any) -> list[Hashable]:
+        """One name or a collection of them, as a list."""
+        if isinstance(names, Hashable) and (names in self.states or not isinstance(names, tuple)):
+            return [names]
+        listed = in_order(names) if isinstance(names, set) else list(names)
+        if len(set(listed)) < len(listed):
+            raise ValueError(f"{listing(listed)} names a variable twice. List each once.")
+        return listed

@@ -21,6 +21,9 @@ def utility_table(name: Hashable, on: list[Hashable], states: list[list[Any]], u
             "Split it into a sum of utilities on fewer variables."
         )
     combinations = list(product(*states))
+    for index in utility.axes if isinstance(utility, pd.DataFrame | pd.Series) else ():
+        if not index.is_unique:
+            raise ValueError(f"The utility {name!r} lists {index[index.duplicated()][0]!r} twice. Keep one.")
     if isinstance(utility, pd.DataFrame):
         levels = [*utility.index.names, *utility.columns.names]
         cells = {
@@ -30,10 +33,6 @@ def utility_table(name: Hashable, on: list[Hashable], states: list[list[Any]], u
         }
         values = _look_up(name, on, states, _reordered(cells, levels, on))
     elif isinstance(utility, pd.Series):
-        if not utility.index.is_unique:
-            raise ValueError(
-                f"The utility {name!r} lists {utility.index[utility.index.duplicated()][0]!r} twice. Keep one."
-            )
         cells = {_parts(key, utility.index): value for key, value in utility.items()}
         values = _look_up(name, on, states, _reordered(cells, list(utility.index.names), on))
     elif isinstance(utility, Mapping):

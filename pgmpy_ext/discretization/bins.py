@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Hashable
-from decimal import Decimal
 from itertools import pairwise
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,7 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype, is_complex_dtype, is_numeric_dtype, is_string_dtype
 
 from pgmpy_ext.messages import listing
-from pgmpy_ext.tables.columns import read_column
+from pgmpy_ext.tables.columns import Number, read_column
 from pgmpy_ext.tables.layout import Floats
 
 NUMERAL = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*%?\s*")
@@ -29,7 +27,7 @@ def measurements(name: Hashable, series: pd.Series) -> Floats | None:
     if not is_string_dtype(series.dtype):
         return None
     column = read_column(name, series)
-    is_number = [isinstance(value, Real | Decimal) and not isinstance(value, bool) for value in column.values]
+    is_number = [isinstance(value, Number) and not isinstance(value, bool) for value in column.values]
     if all(is_number):
         return np.array([*column.values, np.nan], float)[column.codes]
     numerals = [value for value in column.values if isinstance(value, str) and NUMERAL.fullmatch(value)]

@@ -214,7 +214,10 @@ def _equal_width_cuts(values: Floats, n_bins: int) -> Floats:
     if n_bins < 2:
         return finite[:0]
     # Rounding keeps a value that lies on a cut, such as 0.3 between 0 and 0.9, in the bin that starts there.
-    cuts = np.unique([float(f"{cut:.15g}") for cut in np.linspace(finite.min(), finite.max(), n_bins + 1)[1:-1]])
+    digits = 14 - int(np.floor(np.log10(np.abs(finite).max())))
+    cuts = np.unique(
+        [round(cut, digits) + 0.0 for cut in np.linspace(finite.min(), finite.max(), n_bins + 1)[1:-1].tolist()]
+    )
     return cuts[cuts > finite.min()]
 
 

@@ -42,7 +42,6 @@ class Expectation:
 
     def _plans(self, rows: Ints) -> Iterator[tuple[Ints, Floats]]:
         codes = self.sample.codes[np.ix_(self.order, rows)].astype(np.int32)
-        codes[self.cardinality == 1] = np.where((codes < 0).all(0), -1, 0)  # a constant cannot be in doubt
         weights = np.ones(len(rows)) if self.sample.weights is None else self.sample.weights[rows]
         room = int((codes < 0)[self.members].any(1).sum())
         starts, nodes, families, weights = find_groups(

@@ -81,8 +81,7 @@ class SmallDataEstimator(DiscreteParameterEstimator):
         check_number("max_iter", self.max_iter, 1, whole=True)
         check_number("tol", self.tol, 0)
         fit = learn(sample, self._learner(sample), self.max_iter, self.tol, self.show_progress)
-        self._report(fit)
-        self._result = fit
+        self._keep(fit)
         self.parameters_ = to_cpds(sample.layout, fit.posterior.mean)
         self.state_names_ = {node: list(states) for node, states in zip(sample.layout.nodes, sample.layout.states)}
         self.log_likelihood_, self.n_iter_, self.converged_ = fit.log_likelihood, fit.n_iter, bool(fit.converged)
@@ -99,8 +98,9 @@ class SmallDataEstimator(DiscreteParameterEstimator):
         """Check the settings, and return the method as a function from counts to a posterior."""
         raise NotImplementedError
 
-    def _report(self, fit: Fit) -> None:
-        """Set the fitted attributes that are particular to the method."""
+    def _keep(self, fit: Fit) -> None:
+        """Hold on to the fit, and set the attributes that are particular to the method."""
+        self._result = fit
 
     def credible_intervals(self, node: Hashable, level: float = 0.9) -> pd.DataFrame:
         """Each entry of a node's table, with its credible interval and the rows behind it.

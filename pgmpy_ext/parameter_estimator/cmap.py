@@ -1,6 +1,5 @@
 """The estimator that joins the rows with what an expert knows."""
 
-import copy
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -59,7 +58,7 @@ class CMAP(SmallDataEstimator):
     equivalent_sample_size_ : Series or None
         The value that "published" or "qmap" used for each node.
     prior_ : SmallDataEstimator
-        A copy of `prior` with its own fitted attributes, such as `source_weights_`.
+        A copy of `prior` that gives `credible_intervals` before the constraints and, for a Transfer, `source_weights_`.
 
     Examples
     --------
@@ -105,7 +104,7 @@ class CMAP(SmallDataEstimator):
         return {**inherited, **(self.state_names or {})} if inherited else self.state_names
 
     def _extend_states(self, columns: Mapping[Hashable, Column], states: States) -> States:
-        self.prior_ = copy.copy(self.prior) if self.prior else EntropyAdaptive()
+        self.prior_ = type(self.prior)(**self.prior.get_params(deep=False)) if self.prior else EntropyAdaptive()
         return self.prior_._extend_states(columns, states)
 
     def _learner(self, sample: Sample) -> Learner:
@@ -163,12 +162,13 @@ class CMAP(SmallDataEstimator):
         layout = self._region.layout
         return np.bincount(layout.entry_node[self._region.entries], minlength=len(layout.nodes)) > 0
 
-    def _report(self, fit: Fit) -> None:
+    def _keep(self, fit: Fit) -> None:
         region, tables = self._region, fit.posterior.mean
         if self.enforce:
             region.check(tables)
+        super()._keep(fit)
         if self._unconstrained:
-            self.prior_._report(replace(fit, posterior=self._unconstrained))
+            self.prior_._keep(replace(fit, posterior=self._unconstrained))
         rows = self.constraint_report_ = report(
             region.layout, region.stated, self._stated, tables, fit.counts * fit.information
         )

@@ -86,7 +86,8 @@ class Transfer(SmallDataEstimator):
             return partial(Blend, sample.layout, loans, min(sample.size / (self.threshold or THRESHOLD), 1))
         return Lenders(sample.layout, loans)
 
-    def _report(self, fit: Fit) -> None:
+    def _keep(self, fit: Fit) -> None:
+        super()._keep(fit)
         assert isinstance(fit.posterior, Borrowed | Blend)
         names = labels([reading.name for reading in self._readings])
         self.source_weights_ = pd.DataFrame(fit.posterior.source_weights(), labels(fit.posterior.layout.nodes), names)

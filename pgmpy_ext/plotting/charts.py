@@ -43,8 +43,12 @@ def plot_table(
             "Choose some with state= or given=."
         )
     table, keys, rows = table[keep], keys[keep], np.arange(keep.sum())
-    shown = keys if state is None or len(names) == 1 else keys.iloc[:, :-1]
-    texts = [" · ".join(map(str, key)) for key in shown.itertuples(index=False)]
+    texts = [
+        " | ".join(
+            ([str(own)] if state is None or not given_ else []) + ([" · ".join(map(str, given_))] if given_ else [])
+        )
+        for *given_, own in keys.itertuples(index=False)
+    ]
     ax = axes(ax, 5.5 + 0.075 * max(map(len, texts)), 1.3 + 0.25 * len(rows))
     for row in rows[pd.factorize(column[keep])[0] % 2 == 0]:
         ax.axhspan(row - 0.5, row + 0.5, color="#F2F2F2", lw=0, zorder=0)

@@ -71,10 +71,14 @@ def plot_network(
             _shape(kind, centre, extent, facecolor=FILLS.get(kind, "white"), edgecolor=INK, lw=0.8 * scale, zorder=2)
         )
         ax.text(centre[0], centre[1], text, ha="center", va="center", fontsize=FONT * scale, **PLAIN)
-    strengths = {} if confidence is None else dict(zip(zip(confidence["from"], confidence["to"]), confidence.strength))
+    strengths = (
+        {}
+        if confidence is None
+        else dict(zip(map(frozenset, zip(confidence["from"], confidence["to"])), confidence.strength))
+    )
     for (arc, verdict), route in zip(verdicts.items(), routes):
         (colour, dashes), path = STYLES[verdict], _curve(points[route], half[route])
-        two_way, strength = graph.has_edge(*arc) and graph.has_edge(*arc[::-1]), strengths.get(arc, 0)
+        two_way, strength = graph.has_edge(*arc) and graph.has_edge(*arc[::-1]), strengths.get(frozenset(arc), 0)
         ax.add_patch(
             FancyArrowPatch(
                 path=path,

@@ -17,6 +17,7 @@ SHIFT_DAMPING = 4.0  # rows that speak against a shift
 OTHER_PARENTS = 0.01  # prior odds for a source whose own graph gives the node other parents
 MOST_DISAGREEMENT = 0.7  # the log Bayes factor between two sources is clipped here: no two are exactly alike
 ALL_SUBSETS = 3  # up to this many sources every subset is tried; beyond, the best 1, 2, 3, 4, 6, 9, ... for each node
+ENOUGH_ROWS = 200.0  # a subset with fewer rows for a node starts behind, or a few cells could displace hundreds
 INERTIA = 2.0  # nodes' worth of belief in the starting values of what is learnt across nodes
 
 
@@ -57,9 +58,14 @@ class Lenders:
         return self.per_node(log_rising(np.array(0.5), counts)) - np.add.reduceat(columns, layout.first_columns, axis=1)
 
     def __call__(self, counts: Floats) -> "Borrowed":
-        """The posterior for these counts of the target. Sources are ranked on the first counts that come."""
-        self.subsets = self.subsets or Subsets(self, self._members(counts))
-        return Borrowed(self.subsets, counts)
+        """The posterior for these counts of the target.
+
+        EM starts with the counts of complete rows. Sources are ranked on those, and later counts carry no more
+        evidence than those: imputed rows would only confirm the source that they were imputed from.
+        """
+        if self.subsets is None:
+            self.subsets, self.complete = Subsets(self, self._members(counts)), self.per_node(counts)
+        return Borrowed(self.subsets, counts, self.complete / np.maximum(self.per_node(counts), 1e-300))
 
     def _members(self, counts: Floats) -> Bools:
         """(subsets, sources, nodes): the subsets to try."""
@@ -109,6 +115,7 @@ class Subsets:
         pairs = np.array([np.einsum("sn,stn,tn->n", one, lenders.agreement, one) for one in self.in_subset])
         # In a large subset each source answers for its mean agreement with two others, as it does among three.
         self.agreement = pairs * 2 / np.maximum(members.sum(1) - 1, 2)
+        self.volume = -np.log1p(ENOUGH_ROWS / (np.add.reduceat(np.array(rows), layout.first_columns, axis=1) + 1e-9))
         self.odds = np.einsum("hsn,sn->hn", self.in_subset, lenders.odds)
 
     def means(self, counts: Floats) -> Floats:
@@ -144,13 +151,13 @@ class Subsets:
 class Borrowed(Posterior):
     """The posterior averaged over no transfer and every subset and closeness."""
 
-    def __init__(self, subsets: Subsets, counts: Floats) -> None:
+    def __init__(self, subsets: Subsets, counts: Floats, observed: Floats) -> None:
         layout = self.layout = subsets.layout
         self.subsets, self.counts, self.own = subsets, counts, Mixture(layout, counts)
         own_evidence = np.bincount(layout.column_node, self.own.evidence)
-        has_rows = np.bincount(layout.entry_node, counts) > 0
         self.means = subsets.means(counts)
-        self.alone, self.weights = _weigh(subsets, subsets.evidence(counts, self.means) - own_evidence, has_rows)
+        gain = (subsets.evidence(counts, self.means) - own_evidence) * observed
+        self.alone, self.weights = _weigh(subsets, gain, observed > 0)
         self.mean = self.alone[layout.entry_node] * self.own.mean
         for weights, means, strength in zip(self.weights, self.means, subsets.strengths):
             scaled = weights.take(layout.column_node, 1) / (strength + self.own.rows)
@@ -190,7 +197,11 @@ def _weigh(subsets: Subsets, gain: Floats, has_rows: Bools) -> tuple[Floats, Flo
     reliable, close, none = np.full(len(covers), 0.5), np.full(len(CLOSENESS), 1 / len(CLOSENESS)), 0.5
     informative = served & has_rows
     for _ in range(11):
-        prior = subsets.agreement + np.einsum("hsn,s->hn", subsets.in_subset, np.log(reliable / (1 - reliable)))
+        prior = (
+            subsets.agreement
+            + subsets.volume
+            + np.einsum("hsn,s->hn", subsets.in_subset, np.log(reliable / (1 - reliable)))
+        )
         prior = np.where(subsets.possible, prior, -1e300)
         prior = np.log(np.maximum(softmax(prior, axis=0), 1e-300)) + np.where(subsets.possible, subsets.odds, -1e300)
         joint = prior[:, None] + np.log(close * (1 - none))[:, None] + gain

@@ -15,6 +15,10 @@ from pgmpy_ext.tables.layout import Bools, Floats
 COLLINEAR = 1e-10  # the share of a series' variance that the others must leave unexplained
 
 
+class Collinear(ValueError):
+    """Some series are linear functions of others."""
+
+
 @dataclass
 class InformationFlow:
     """Frames with causes as rows and effects as columns. A series has no flow to itself.
@@ -68,6 +72,8 @@ def information_flow(
     steps = read_steps(data, data.columns.tolist())
     steps = detrended(steps) if detrend else centred(steps)
     check_stationary(steps)
+    if pairwise:
+        check_pairs(steps)
     flow, normalized, p_value = flow_matrices(steps, pairwise)
     names = labels(steps.names)
     return InformationFlow(
@@ -99,10 +105,6 @@ def flow_matrices(steps: Steps, pairwise: bool) -> Floats:
     names = [steps.names[v] for v in varying]
     if pairwise:
         apart = 1 - c**2
-        for cause, effect in np.argwhere(np.triu(apart < COLLINEAR, 1))[:1]:
-            warn(
-                f"{names[cause]!r} and {names[effect]!r} are collinear, so no flow between them can be seen. Drop one."
-            )
         spread = 1 / np.where(apart < COLLINEAR, np.inf, apart)
         slope = (d - c * d.diagonal()) * spread
         own = d.diagonal() - c * slope
@@ -111,7 +113,7 @@ def flow_matrices(steps: Steps, pairwise: bool) -> Floats:
         values, vectors = np.linalg.eigh(c)
         if values[0] < COLLINEAR:
             tied = [name for name, weight in zip(names, vectors[:, 0]) if abs(weight) > 1e-4]
-            raise ValueError(
+            raise Collinear(
                 f"The series {listing(tied)} are collinear, so their effects cannot be told apart. Drop one."
             )
         inverse = (vectors / values) @ vectors.T
@@ -126,6 +128,14 @@ def flow_matrices(steps: Steps, pairwise: bool) -> Floats:
         2 * stdtr(freedom, -np.abs(t)),
     )
     return result
+
+
+def check_pairs(steps: Steps) -> None:
+    """Warn about two series that are one, between which pairwise flow is reported as zero."""
+    varying = np.flatnonzero(_varying(steps))
+    x = steps.before[:, varying] / np.linalg.norm(steps.before[:, varying], axis=0)
+    for pair in np.argwhere(np.triu(1 - (x.T @ x) ** 2 < COLLINEAR, 1))[:1]:
+        warn(f"{[steps.names[v] for v in varying[pair]]} are collinear, so no flow between them can be seen. Drop one.")
 
 
 def check_stationary(steps: Steps) -> None:

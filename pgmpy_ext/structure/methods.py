@@ -7,7 +7,7 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from pgmpy_ext.progress import progress
-from pgmpy_ext.structure.flow import flow_matrices
+from pgmpy_ext.structure.flow import Collinear, flow_matrices
 from pgmpy_ext.structure.graphs import acyclic, compelled
 from pgmpy_ext.structure.knowledge import Knowledge
 from pgmpy_ext.structure.rows import Rows
@@ -61,16 +61,24 @@ class Task:
         assert self.rows is not None
         return Result(*search_with_holes(self.rows, find, self.scoring.takes_copies, show_progress), flow, start)
 
+    def _on_resample(self, rng: np.random.Generator, tries: int = 50) -> Bools:
+        task = Task(self.knowledge, self.scoring)
+        if self.rows is not None:
+            task.rows = self.rows.take(_resample(rng, self.rows.codes.shape[1]))
+        if self.steps is not None:
+            task.steps = centred(self.steps.take(_resample(rng, len(self.steps.time))))
+        try:
+            return task.solve().graph
+        except Collinear:  # the few steps that tell two series apart were not drawn
+            if not tries:
+                raise
+            return self._on_resample(rng, tries - 1)
+
     def tally(self, seeds: Ints) -> Floats:
         """Over a resample per seed, how often each arc came up. One whose direction is open counts half each way."""
         total = np.zeros(self.knowledge.allowed.shape)
         for seed in seeds:
-            rng, task = np.random.default_rng(seed), Task(self.knowledge, self.scoring)
-            if self.rows is not None:
-                task.rows = self.rows.take(_resample(rng, self.rows.codes.shape[1]))
-            if self.steps is not None:
-                task.steps = centred(self.steps.take(_resample(rng, len(self.steps.time))))
-            graph = task.solve().graph
+            graph = self._on_resample(np.random.default_rng(seed))
             open_ = graph & ~compelled(graph, self.knowledge) & (self.steps is None)
             total += graph + (open_.T.astype(float) - open_) / 2
         return total
@@ -83,7 +91,9 @@ class Task:
         tallies = Parallel(n_jobs, prefer="threads", return_as="generator")(
             delayed(task.tally)(batch) for batch in batches
         )
-        return np.asarray(sum(progress(tallies, len(batches), "AGS bootstrap", show_progress))) / n_resamples
+        return (
+            np.asarray(sum(progress(tallies, len(batches), "AGS bootstrap, in batches", show_progress))) / n_resamples
+        )
 
 
 def _resample(rng: np.random.Generator, n: int) -> Ints:

@@ -2,14 +2,13 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pgmpy_ext.messages import listing, warn
-from pgmpy_ext.tables.columns import Column, check_frame, read_column
+from pgmpy_ext.tables.columns import Column, Number, check_frame, read_column
 from pgmpy_ext.tables.encoding import declared_states
 from pgmpy_ext.tables.layout import Bools, Floats, Ints, in_order
 
@@ -90,7 +89,7 @@ def read_rows(data: pd.DataFrame, state_names: Mapping[Any, Any] | None, all_mea
 
 def _numbers(column: Column) -> Floats:
     for value in column.values:
-        if not isinstance(value, Real) or value in (np.inf, -np.inf):
+        if not isinstance(value, Number) or value in (np.inf, -np.inf):
             raise ValueError(
                 f"{column.name!r} has the value {value!r}, but it is scored as a measurement, which needs finite "
                 "numbers. Correct the value, or choose a score for categories."

@@ -2,14 +2,13 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from numbers import Real
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from pgmpy_ext.messages import listing, warn
-from pgmpy_ext.tables.columns import read_column
+from pgmpy_ext.tables.columns import Number, read_column
 from pgmpy_ext.tables.layout import Bools, Floats, Ints, in_order
 
 JITTER = 0.15  # how far a step may be from the usual one; months differ by a tenth
@@ -52,7 +51,7 @@ def _numbers(name: Hashable, series: pd.Series, code_text: bool) -> Floats:
         values = series.to_numpy(float, na_value=np.nan)
     else:
         column = read_column(name, series)
-        if all(isinstance(value, Real) for value in column.values):
+        if all(isinstance(value, Number) for value in column.values):
             values = np.array([*column.values, np.nan], float)[column.codes]
         else:
             # Flow does not depend on how two values are numbered; with more, it does.
@@ -72,6 +71,9 @@ def _numbers(name: Hashable, series: pd.Series, code_text: bool) -> Floats:
 
 def _timeline(index: pd.Index) -> tuple[Ints, Floats, Bools]:
     """The rows in time order, their times, and whether each is one step after the one before."""
+    if index.inferred_type in ("date", "datetime", "string"):
+        dates = pd.to_datetime(index, format="ISO8601", errors="coerce", utc=True)
+        index = index if dates.hasnans else dates
     dated = isinstance(index, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex)
     if not dated and not (is_numeric_dtype(index) and index.is_monotonic_increasing and index.is_unique):
         if is_numeric_dtype(index):

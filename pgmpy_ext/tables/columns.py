@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import lru_cache
 from numbers import Real
 from typing import Any, Literal
@@ -12,10 +13,13 @@ import pandas as pd
 from pgmpy_ext.messages import listing, near_match, spelling, warn
 from pgmpy_ext.tables.layout import Ints, in_order
 
+Number = Real | Decimal  # databases hand out the latter
+
 # Codes and scales rarely have more levels than these; measurements and identifiers soon do.
 MOST_FRACTIONAL_LEVELS = 12
 MOST_SPARSE_LEVELS = 25
 MOST_LEVELS = 1000
+DECLARE = "Add it to state_names or correct the data."
 HOLE_MARKS = frozenset({"?", "nan", "n/a", "#n/a", "<na>"})
 
 
@@ -41,10 +45,10 @@ class Column:
         if self.declared or levels < 6:
             return "categories"
         rows = np.count_nonzero(self.codes >= 0)
-        if not all(isinstance(value, Real) for value in self.values):
+        if not all(isinstance(value, Number) for value in self.values):
             unique = levels > MOST_LEVELS or (levels > MOST_SPARSE_LEVELS and 2 * levels > rows)
             return "identifier" if unique else "categories"
-        if any(isinstance(value, float) for value in self.values):
+        if any(value % 1 != 0 for value in self.values):
             return "measurement" if levels > MOST_FRACTIONAL_LEVELS or 2 * levels > rows else "categories"
         if levels <= MOST_SPARSE_LEVELS or (levels <= MOST_LEVELS // 5 and rows >= 20 * levels):
             return "categories"
@@ -67,7 +71,7 @@ class Column:
         if doubt := _doubt(tuple(self.values)):
             warn(f"{self.name!r} has {doubt}")
 
-    def recode(self, states: list[Any], remedy: str = "Add it to state_names or correct the data.") -> Ints:
+    def recode(self, states: list[Any], remedy: str = DECLARE) -> Ints:
         """Positions in `states`. Raises ValueError for a value that is not among them."""
         if states == self.values:
             return self.codes

@@ -9,7 +9,7 @@ import pandas as pd
 from pgmpy.base import DAG
 
 from pgmpy_ext.messages import listing, near_match
-from pgmpy_ext.tables.columns import Column, check_frame, check_states, read_column
+from pgmpy_ext.tables.columns import DECLARE, Column, check_frame, check_states, read_column
 from pgmpy_ext.tables.layout import Floats, Ints, Layout, in_order
 
 States = dict[Hashable, list[Any]]
@@ -23,6 +23,12 @@ class Sample:
     codes: Ints  # (nodes, rows); -1 is a hole
     weights: Floats | None = None
     orders: States = field(default_factory=dict)  # the states of ordered categoricals, from low to high
+
+    def __post_init__(self) -> None:
+        # A variable with one state is never in doubt, so its holes are filled unless the whole row is empty.
+        constant = self.layout.cardinality == 1
+        if constant.any() and self.codes.size:
+            self.codes[constant] = self.codes.max(0).clip(-1, 0)
 
     @property
     def has_holes(self) -> bool:
@@ -91,7 +97,10 @@ def _is_placeholder(states: list[Any], column: Column) -> bool:
 
 
 def encode(
-    parents: Mapping[Hashable, Sequence[Hashable]], columns: Mapping[Hashable, Column], states: States
+    parents: Mapping[Hashable, Sequence[Hashable]],
+    columns: Mapping[Hashable, Column],
+    states: States,
+    remedy: str = DECLARE,
 ) -> Sample:
     """The rows as codes. A node that is not in `states` gets the values seen in its column."""
     states = {node: states.get(node) or columns[node].own_states() for node in parents}
@@ -103,15 +112,20 @@ def encode(
     layout = Layout(parents, states)
     codes = np.empty((len(parents), len(columns[layout.nodes[0]].codes)), np.min_scalar_type(-layout.cardinality.max()))
     for row, node in zip(codes, parents):
-        row[:] = columns[node].recode(states[node])
+        row[:] = columns[node].recode(states[node], remedy)
     return Sample(layout, codes, orders={node: columns[node].values for node in parents if columns[node].ordered})
 
 
 def aligned(series: pd.Series, data: pd.DataFrame) -> pd.Series:
     """A Series in the order of the frame's rows if it has the same labels; otherwise it is taken by position."""
-    if series.index.equals(data.index) or len(series) != len(data) or not data.index.is_unique:
+    if series.index.equals(data.index) or len(series) != len(data) or not data.index.isin(series.index).all():
         return series
-    return series.reindex(data.index) if data.index.isin(series.index).all() else series
+    if not data.index.is_unique:
+        raise ValueError(
+            f"The rows' labels repeat, as {data.index[data.index.duplicated()].tolist()[0]!r} does, so a Series with "
+            "another index cannot be aligned with them. Give an array in the order of the rows."
+        )
+    return series.reindex(data.index)
 
 
 def read_weights(sample_weight: Any, data: pd.DataFrame) -> Floats | None:
