@@ -124,14 +124,18 @@ def test_a_huge_table_is_refused_before_allocating():
         model.fit(data, EntropyAdaptive())
 
 
-@given(st.integers(0, 999), st.sampled_from([30, 70_000, 140_000]))
+@given(st.integers(0, 999), st.sampled_from([30, 70_001, 140_000]))
 def test_counts_equal_those_of_pandas(seed, n):
     edges, states = random_dag(seed, 4, most_states=6)
     rng = np.random.default_rng(seed)
     data = pd.DataFrame({v: pd.Categorical.from_codes(rng.integers(-1, len(s), n), s) for v, s in states.items()})
     data["_weight"] = rng.random(n)
     model, last = graph(edges, states), list(states)[-1]
-    expected = data.groupby([last, *sorted(model.predecessors(last))], observed=False)["_weight"].sum()
+    cells = data.groupby([last, *sorted(model.predecessors(last))], observed=False)["_weight"]
+    np.testing.assert_array_equal(
+        EntropyAdaptiveEstimator(model, data).state_counts(last).to_numpy().ravel(), cells.size()
+    )
+    expected = cells.sum()
     np.testing.assert_allclose(
         EntropyAdaptiveEstimator(model, data).state_counts(last, True).to_numpy().ravel(), expected
     )

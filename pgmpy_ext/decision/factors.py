@@ -68,7 +68,8 @@ def contract(factors: Sequence[Factor], keep: Sequence[int], order: Sequence[int
             if count % 8 == 0:
                 product = _rescaled(product, axes)
         if k < len(order):
-            pending = [Factor(tuple(axes[1:]), _rescaled(product.sum(0), axes[1:]))]
+            message = product.sum(0)
+            pending = [Factor(tuple(axes[1:]), _rescaled(message, axes[1:]) if len(bucket) > 1 else message)]
     return product
 
 

@@ -140,7 +140,7 @@ class DecisionNetwork:
             name, known = diagram.names[decision], [diagram.names[axis] for axis in axes[:-1]]
             index = grid(known, [self.states[variable] for variable in known]) if known else pd.Index(["always"])
             table = values.reshape(len(index), -1)
-            possible, options = ~np.isnan(table).any(1), labels(self.states[name]).rename(name)
+            possible, options = ~np.isnan(table).any(1), labels(self.states[name], name)
             index, table = (index, table) if possible.all() else (index[possible], table[possible])
             policy[name], choices[name] = (
                 pd.DataFrame(table, index, options),
@@ -193,7 +193,7 @@ class DecisionNetwork:
             raise ValueError(
                 f"The row {data.index.tolist()[row]!r}, with {found}, is impossible in the model. Check both."
             )
-        return pd.DataFrame(values, data.index, labels(self.states[name]).rename(name), float)
+        return pd.DataFrame(values, data.index, labels(self.states[name], name), float)
 
     def decide(self, data: pd.DataFrame, decision: Hashable | None = None) -> pd.Series:
         """The best option for each row. See `expected_utilities`."""

@@ -60,9 +60,9 @@ class Mixture(Posterior):
         pulls = (smooth * self.strengths[: len(STRENGTHS)]).sum(1)
         self.mean = layout.normalise(
             counts * (smooth.sum((0, 1)) + peaked.sum(0))[column]
-            + (pulls.take(column, 1) * self.guesses).sum(0)
+            + np.einsum("ge,ge->e", pulls.take(column, 1), self.guesses)
             + (peaked * self.leaks).sum(0)[column]
-            + ((peaked * (PEAKS - self.leaks)).take(column, 1) * self.modes).sum(0)
+            + np.einsum("pe,pe->e", (peaked * (PEAKS - self.leaks)).take(column, 1), self.modes)
         )
 
     def _log_likelihood(self) -> tuple[Floats, Floats]:
@@ -71,15 +71,18 @@ class Mixture(Posterior):
         counts, column, starts = self.counts[filled], layout.entry_column[filled], layout.column_starts[:-1]
         smooth = self.guesses.take(filled, 1)[:, None] * self.strengths[: len(STRENGTHS)].take(column, 1)
         cells = log_rising(np.vstack([smooth.reshape(SMOOTH, -1), self.leaks.take(column, 1)]), counts)
-        modes = np.log(self.guesses[PEAK_GUESSES])
-        modes[:, filled] += log_rising(PEAKS, counts) - cells[SMOOTH:]
-        top = np.maximum.reduceat(modes, starts, axis=1)
-        modes = np.exp(modes - top.take(layout.entry_column, 1))
+        lift = log_rising(PEAKS, counts) - cells[SMOOTH:]
+        firsts = np.searchsorted(column, self.seen)
+        top = np.zeros((len(PEAKS), len(starts)))
+        top[:, self.seen] = np.maximum.reduceat(lift, firsts, axis=1)
+        modes = self.guesses[PEAK_GUESSES] * np.exp(-top).take(layout.entry_column, 1)
+        modes[:, filled] = self.guesses.take(filled, 1)[PEAK_GUESSES] * np.exp(lift - top.take(column, 1))
         total = np.add.reduceat(modes, starts, axis=1)
-        result = np.add.reduceat(cells, np.searchsorted(column, self.seen), axis=1)
+        modes /= total.take(layout.entry_column, 1)
+        result = np.add.reduceat(cells, firsts, axis=1)
         result -= _per_component(log_rising(self.strengths.take(self.seen, 1), self.rows[self.seen]))
         result[SMOOTH:] += (top + np.log(total)).take(self.seen, 1)
-        return result, modes / total.take(layout.entry_column, 1)
+        return result, modes
 
     def marginals(self, part: slice) -> Betas:
         column = self.layout.entry_column[part]

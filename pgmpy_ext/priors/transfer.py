@@ -125,11 +125,13 @@ class Subsets:
         a disease is commoner can still lend what raises its risk.
         """
         layout = self.layout
-        rows, observed = layout.spread(counts), others(layout.state_group, counts)
+        rows = layout.spread(counts)
+        seen = np.flatnonzero(rows)
+        observed = others(layout.state_group, seen, counts[seen])
         means = np.repeat(self.centres[:, None], 2, axis=1)
         for centre, shifted in means:
             damping = SHIFT_DAMPING * layout.uniform
-            expected = others(layout.state_group, rows * centre)
+            expected = others(layout.state_group, seen, rows[seen] * centre[seen])
             shifted[:] = layout.normalise(centre * (observed + damping) / (expected + damping))
         return means
 

@@ -110,12 +110,12 @@ def _count_bits(cells: int, states: int, bitsets: Ints, masks: Ints, totals: Int
 
 
 @inner
-def _split_rows(child: int, stem: Ints, codes: Ints, cardinality: Ints, cell: Ints, slot: Ints) -> int:
-    """As `_split_bits`, but put each row's cell in `cell`, in time that does not grow with the table.
+def _split_rows(child: int, stem: Ints, codes: Ints, cardinality: Ints, place: Ints, slot: Ints) -> int:
+    """As `_split_bits`, but by a scan, which puts each row's cell and column in `place`.
 
     `slot` has room for two entries per column of the table, and is all zeros before and after.
     """
-    seen, half = 0, len(slot) // 2
+    seen, half, cell = 0, len(slot) // 2, place[0]
     for row in range(len(cell)):
         cell[row] = 0
     for parent in stem:
@@ -126,7 +126,8 @@ def _split_rows(child: int, stem: Ints, codes: Ints, cardinality: Ints, cell: In
         column = cell[row]
         if slot[column] == 0:
             slot[column], slot[half + seen], seen = seen + 1, column, seen + 1
-        cell[row] = (slot[column] - 1) * cardinality[child] + codes[child, row]
+        place[1, row] = slot[column] - 1
+        cell[row] = place[1, row] * cardinality[child] + codes[child, row]
     for k in range(half, half + seen):
         slot[slot[k]] = slot[k] = 0
     return seen
@@ -138,6 +139,32 @@ def _count_rows(cells: int, states: int, values: Ints, cell: Ints, counts: Ints)
         counts[k] = 0
     for row in range(len(cell)):
         counts[np.uint64(cell[row]) * np.uint64(states) + np.uint64(values[row] if states > 1 else 0)] += 1
+
+
+@inner
+def _count_sparse(states: int, values: Ints, cell: Ints, slot: Ints, counts: Ints) -> int:
+    """The counts that are not zero, and how many they are, for a table with more cells than there are rows."""
+    for row in range(len(cell)):
+        slot[np.uint64(cell[row]) * np.uint64(states) + np.uint64(values[row] if states > 1 else 0)] += 1
+    filled = 0
+    for row in range(len(cell)):
+        k = np.uint64(cell[row]) * np.uint64(states) + np.uint64(values[row] if states > 1 else 0)
+        counts[filled], slot[k], filled = slot[k], 0, filled + (slot[k] > 0)
+    return filled
+
+
+@inner
+def _column_totals(counts: Ints, stems: int, r: int, states: int, totals: Ints) -> int:
+    """From counts of the shape (stems, r, states), the totals of the columns that have rows, and how many they are."""
+    seen = 0
+    for stem in range(stems):
+        for state in range(states):
+            total = 0
+            for k in range(stem * r, stem * r + r):
+                total += counts[k * states + state]
+            totals[seen] = total
+            seen += total > 0
+    return seen
 
 
 @inner
@@ -156,10 +183,10 @@ def _terms(kind: int, strength: float, share: float, count: float) -> tuple[floa
 
 
 @inner
-def _sum_terms(counts: Ints, size: int, memo: Floats, kind: int, strength: float, share: float, weight: float) -> Any:
+def _sum_terms(counts: Ints, memo: Floats, kind: int, strength: float, share: float, weight: float) -> Any:
     """The sum of a term per count, for each of three priors. The terms of small counts are remembered."""
     first = second = third = 0.0
-    for k in range(size):
+    for k in range(len(counts)):
         count = np.uint64(counts[k])
         if count < len(memo) and not math.isnan(memo[count, 0]):
             a, b, c = memo[count, 0], memo[count, 1], memo[count, 2]
@@ -172,19 +199,12 @@ def _sum_terms(counts: Ints, size: int, memo: Floats, kind: int, strength: float
 
 
 @inner
-def _score_counts(counts: Ints, totals: Ints, shape: Any, columns: float, memo: Floats, settings: Any) -> float:
-    """The score of counts of the shape (stem's columns with rows, child's states, last parent's states)."""
-    (stems, r, states), (kind, setting, weight), seen = shape, settings, 0
-    for stem in range(stems):
-        for state in range(states):
-            total = 0
-            for k in range(stem * r, stem * r + r):
-                total += counts[k * states + state]
-            totals[seen] = total
-            seen += total > 0
+def _score_counts(counts: Ints, totals: Ints, r: int, columns: float, memo: Floats, settings: Any) -> float:
+    """The score of a table with this many columns of r cells, from its counts and column totals in any order."""
+    (kind, setting, weight), seen = settings, len(totals)
     strength = float(r) if kind == K2 else setting / (seen if kind == BDS else columns)
-    cells = _sum_terms(counts, stems * r * states, memo[0], kind, strength, 1 / r, weight)
-    sums = _sum_terms(totals, seen, memo[1], kind, strength, 1.0, weight)
+    cells = _sum_terms(counts, memo[0], kind, strength, 1 / r, weight)
+    sums = _sum_terms(totals, memo[1], kind, strength, 1.0, weight)
     a, b, c = cells[0] - sums[0], cells[1] - sums[1], cells[2] - sums[2]
     if kind == MIXTURE:
         top = max(a, b, c)
@@ -207,7 +227,7 @@ def _score_families(
     scores: Floats,
 ) -> None:
     """Families that follow one another often differ only in the last parent. The rest, their stem, is split once."""
-    largest, width = 1, parents.shape[1] - 1
+    largest, width, bitset_cells = 1, parents.shape[1] - 1, min(MOST_BITSET_CELLS, codes.shape[1] + 64)
     for f in range(len(children)):
         scores[f] = cardinality[children[f]]
         for k in range(width + 1):
@@ -217,11 +237,11 @@ def _score_families(
     for w in range(bitsets.shape[1]):
         masks[-1, w] = ~np.uint64(0)
     counts, totals, in_mask = (
-        np.empty(largest, np.int64),
+        np.empty(largest + 1, np.int64),
         np.empty(largest + 1, np.int64),
         np.empty(len(masks), np.int64),
     )
-    slot, cell = np.zeros(2 * largest, np.uint32), np.empty(codes.shape[1], np.uint32)
+    slot, place = np.zeros(2 * largest, np.uint32), np.empty((2, codes.shape[1]), np.uint32)
     by_bits = by_rows = 0  # the stem's columns with rows, once it has been split in that way
     for f in range(len(children)):
         child, last, size = children[f], parents[f, width], scores[f]
@@ -233,13 +253,20 @@ def _score_families(
         if size > MAX_ENTRIES:
             scores[f] = TOO_LARGE * math.log2(size)
             continue
-        if size <= MOST_BITSET_CELLS:
-            by_bits = by_bits or _split_bits(child, parents[f, :width], first, bitsets, masks, in_mask)
-            _count_bits(by_bits * r, states, bitsets[first[last] :], masks, in_mask, counts)
+        if size <= bitset_cells:
+            stems = by_bits = by_bits or _split_bits(child, parents[f, :width], first, bitsets, masks, in_mask)
         else:
-            by_rows = by_rows or _split_rows(child, parents[f, :width], codes, cardinality, cell, slot)
-            _count_rows(by_rows * r, states, codes[last], cell, counts)
-        shape = max(by_bits, by_rows), r, states
-        scores[f] = _score_counts(counts, totals, shape, size / r, memo[memo_row[child]], settings)
+            stems = by_rows = by_rows or _split_rows(child, parents[f, :width], codes, cardinality, place, slot)
+        filled = stems * r * states
+        if filled > max(bitset_cells, 2 * codes.shape[1]):
+            filled = _count_sparse(states, codes[last], place[0], slot, counts)
+            seen = _count_sparse(states, codes[last], place[1], slot, totals)
+        else:
+            if size <= bitset_cells:
+                _count_bits(stems * r, states, bitsets[first[last] :], masks, in_mask, counts)
+            else:
+                _count_rows(stems * r, states, codes[last], place[0], counts)
+            seen = _column_totals(counts, stems, r, states, totals)
+        scores[f] = _score_counts(counts[:filled], totals[:seen], r, size / r, memo[memo_row[child]], settings)
         for k in range(width + 1):
             scores[f] -= arc_cost * (parents[f, k] >= 0)

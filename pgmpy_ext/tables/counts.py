@@ -3,7 +3,7 @@
 import numpy as np
 
 from pgmpy_ext.tables.encoding import Sample
-from pgmpy_ext.tables.layout import Floats, Layout
+from pgmpy_ext.tables.layout import Floats, Ints, Layout
 
 BLOCK = 1 << 17  # cells indexed at a time: enough to hide numpy's overhead, few enough to stay in the cache
 
@@ -26,9 +26,24 @@ def count(sample: Sample) -> Floats:
                 index += members[:, k] * strides[:, k, None]
             if holes:
                 index[members.min(1) < 0] = size
-            weights = None if sample.weights is None else np.tile(sample.weights[rows], len(index))
-            counts[starts[0] : starts[-1]] += np.bincount(index.ravel(), weights, size + 1)[:size]
+            if sample.weights is None:
+                tally = _tally(index.ravel(), int(size) + 1)
+            else:
+                tally = np.bincount(index.ravel(), np.tile(sample.weights[rows], len(index)), size + 1)
+            counts[starts[0] : starts[-1]] += tally[:size]
     return counts
+
+
+def _tally(values: Ints, bins: int) -> Ints:
+    """np.bincount, which is slow per value, made faster for few bins by counting pairs of values."""
+    half = len(values) // 2
+    if bins * bins * 4 > half:
+        return np.bincount(values, minlength=bins)
+    pairs = values[:half].astype(np.min_scalar_type(-bins * bins)) * bins + values[half : 2 * half]
+    table = _tally(pairs, bins * bins).reshape(bins, bins)
+    tally = table.sum(0) + table.sum(1)
+    tally[values[2 * half :]] += 1
+    return tally
 
 
 def split(layout: Layout, counts: Floats, folds: int) -> Floats:

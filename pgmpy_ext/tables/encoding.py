@@ -150,15 +150,15 @@ def read_weights(sample_weight: Any, data: pd.DataFrame) -> Floats | None:
     return weights
 
 
-def labels(names: Sequence[Hashable]) -> pd.Index:
+def labels(names: Sequence[Hashable], name: Hashable = None) -> pd.Index:
     """An index in which a tuple is one label."""
-    return pd.Index(names, tupleize_cols=False)
+    return pd.Index(names, name=name, tupleize_cols=False)
 
 
 def grid(names: Sequence[Hashable], states: Sequence[list[Any]]) -> pd.Index:
     """An index of every combination of these variables' states, the last fastest."""
-    levels = [labels(values).rename(name) for name, values in zip(names, states)]
+    levels = [labels(values, name) for name, values in zip(names, states)]
     if len(levels) == 1:
         return levels[0]
     codes = np.indices([len(level) for level in levels]).reshape(len(levels), -1)
-    return pd.MultiIndex(levels, codes, names=names).remove_unused_levels()
+    return pd.MultiIndex(levels, codes, names=names, verify_integrity=False)
