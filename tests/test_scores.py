@@ -33,7 +33,7 @@ def formula(name, data, child, parents):
     counts = counts[counts.sum(1) > 0]
     likelihood = xlogy(counts, counts / counts.sum(1, keepdims=True)).sum()
     return {
-        None: logsumexp([dirichlet(counts, a / r) for a in (0.25, 1.5, 10)])
+        None: logsumexp([dirichlet(counts, a / r) for a in (0.25, 1.5, 16)])
         - np.log(3)
         - 0.9 * np.log(6) * len(parents),
         "k2": dirichlet(counts, 1),

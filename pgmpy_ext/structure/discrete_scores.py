@@ -11,7 +11,7 @@ from pgmpy_ext.structure.rows import Rows
 from pgmpy_ext.tables.layout import MAX_ENTRIES, Floats, Ints, starts_of
 
 MIXTURE, K2, BDEU, BDS, LIKELIHOOD = range(5)
-STRENGTHS = (0.25, 1.5, 10.0)  # the default score averages over priors with these pseudo-counts per column
+STRENGTHS = (0.25, 1.5, 16.0)  # the default score averages over priors with these pseudo-counts per column
 MOST_BITSET_CELLS = 512
 MEMO = 4096  # counts below this have their terms remembered
 TOO_LARGE = -1e8  # per parent, for a family whose table could not be fitted

@@ -53,7 +53,7 @@ class Task:
         def find(rows: Rows) -> tuple[Bools, list[float]]:
             score = self.scoring.on(rows)
             return (
-                search(score, self.knowledge, show_progress)
+                search(score, self.knowledge, self.scoring.effort, show_progress)
                 if start is None
                 else greedy_search(score, start, self.knowledge)
             )

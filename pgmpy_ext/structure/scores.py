@@ -50,6 +50,11 @@ class Scoring:
         return str(self.name).endswith("-g")
 
     @property
+    def effort(self) -> int:
+        """The default score lets in larger families than BIC does, and a wider search finds truer graphs with it."""
+        return 2 if self.name is None and self.custom is None else 1
+
+    @property
     def takes_copies(self) -> bool:
         """Whether rows can count for a fraction."""
         return not str(self.name).endswith("-cg")

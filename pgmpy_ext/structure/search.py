@@ -9,19 +9,22 @@ from pgmpy_ext.structure.orders import improve_order
 from pgmpy_ext.structure.parent_sets import GRID, ParentSets, Score, padded
 from pgmpy_ext.tables.layout import Bools
 
-FIRST_CANDIDATES, MORE_CANDIDATES = 8, 4  # per node: at the start, and given its parents after each round
-KICKS = (0.2, 0.4, 0.8, 1.2)  # per variable, in each round; more finds higher scores, but hardly truer graphs
+CANDIDATES = (8, 4, 4, 4)  # that a node may add in each round
+KICKS = (0.2, 0.4, 0.8, 1.2)  # per variable, in each round
 
 
-def search(score: Score, knowledge: Knowledge, show_progress: bool = False) -> tuple[Bools, list[float]]:
-    """Widen the candidates, search over orders, and repeat. Returns the graph, and its score after each round."""
+def search(score: Score, knowledge: Knowledge, effort: int, show_progress: bool) -> tuple[Bools, list[float]]:
+    """Widen the candidates, search over orders, and repeat. Returns the graph, and its score after each round.
+
+    `effort` multiplies the candidates and the kicks.
+    """
     n, graph = len(knowledge.allowed), knowledge.required
     sets, trace = ParentSets(score, knowledge), []
     order = np.array(list(nx.topological_sort(nx.DiGraph(graph)))) if graph.any() else np.arange(n)
     for step, kicks in progress(enumerate(KICKS), len(KICKS), "AGS", show_progress):
-        sets.widen(graph, MORE_CANDIDATES if step else FIRST_CANDIDATES)
+        sets.widen(graph, effort * CANDIDATES[step])
         table, starts = sets.table()
-        chosen = table[improve_order(table, starts, *sets.links(), order, int(kicks * max(n, 15)), step + 1)]
+        chosen = table[improve_order(table, starts, *sets.links(), order, int(effort * kicks * max(n, 15)), step + 1)]
         graph = sets.bit & chosen[:, 0] != 0
         trace.append(float((chosen[:, 1] / GRID + sets.base).sum()))
     return graph, trace
