@@ -65,9 +65,13 @@ def conflict(layout: Layout, system: System) -> list[int]:
 
     def feasible(owners: list[int]) -> bool:
         rows = system[np.isin(system.owner, owners)]
+        constant = np.diff(rows.matrix.indptr) == 0
+        if (rows[constant].slack(layout.uniform) < 0).any():
+            return False
+        if constant.all():
+            return True
+        rows = rows[~constant]
         entries = np.flatnonzero(np.isin(layout.entry_column, layout.entry_column[rows.matrix.indices]))
-        if not len(entries):
-            return bool((rows.slack(layout.uniform) >= 0).all())
         rows.matrix = rows.matrix[:, entries]
         problem = cp.Problem(cp.Minimize(0), _feasible_set(layout, rows, entries)[1])
         return _solve_linear(problem)

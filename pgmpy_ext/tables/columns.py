@@ -93,7 +93,7 @@ def read_column(name: Hashable, series: pd.Series) -> Column:
         column = Column(name, array.codes, array.categories.tolist(), True, bool(array.ordered))
     else:
         try:
-            codes, values = pd.factorize(array)
+            codes, values = array.factorize()
         except TypeError as error:
             raise TypeError(f"{name!r} holds a value that cannot be a state ({error}). Use text or numbers.") from None
         column = Column(name, codes.astype(_code_type(len(values))), values.tolist(), declared=False)
