@@ -111,7 +111,7 @@ def scale():
 def picture(path):
     import matplotlib.pyplot as plt
 
-    figure, axes = plt.subplots(1, 3, figsize=(10, 3.2), layout="constrained")
+    figure, axes = plt.subplots(1, 3, figsize=(10, 3.4), layout="constrained")
     sizes = [30, 100, 300, 1000, 3000]
     for ax, name in zip(axes, ["insurance", "hepar2", "win95pts"]):
         table = errors(shipped(name), sizes, 3).joint.unstack()
@@ -119,7 +119,7 @@ def picture(path):
             ax.loglog(table[method], "o-", label=method, lw=2.5 if method == "EntropyAdaptive" else 1, ms=4)
         ax.set(title=name, xlabel="rows", xticks=sizes, xticklabels=sizes)
     axes[0].set_ylabel("KL divergence from the truth")
-    axes[0].legend(frameon=False)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
     figure.savefig(path, dpi=100)
 
 

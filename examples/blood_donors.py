@@ -38,7 +38,7 @@ def study(discretizer, train, test, observes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("file", help="the UCI file, with its header and five columns")
-    donors = pd.read_csv(parser.parse_args().file).dropna(how="all")
+    donors = pd.read_csv(parser.parse_args().file, sep=None, engine="python", encoding="utf-8-sig").dropna(how="all")
     names = [*MEASURED, "donated"]
     starts = ["recency", "frequency", "monetary", "time", "whether"]
     found = {
