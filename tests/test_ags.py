@@ -148,10 +148,11 @@ def test_holes_elsewhere_drop_no_row_and_add_no_arc():
     assert arcs(COLLIDER.join(noise)) == ARCS
 
 
-def test_constants_and_identifiers_are_isolated_nodes():
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_constants_and_identifiers_are_isolated_nodes(dtype):
     data = COLLIDER.assign(same="x", nothing=np.nan, patient=[f"p{k}" for k in range(600)], row=range(600))
     with pytest.warns(PgmpyExtWarning, match=r"\['patient', 'row'\] look like identifiers"):
-        search = AGS().fit(data.reindex(range(610)))
+        search = AGS().fit(data.reindex(range(610)).astype({"patient": dtype}))
     assert list(search.causal_graph_) == list(data) == list(search.adjacency_matrix_)
     assert set(search.causal_graph_.edges) == ARCS
 

@@ -45,9 +45,9 @@ def formula(name, data, child, parents):
     }[name]
 
 
-def scores(name, data, families):
+def scores(name, data, families, states=None):
     scoring = Scoring.of(name)
-    rows = read_rows(data, None, scoring.gaussian)
+    rows = read_rows(data, states, scoring.gaussian)
     numbers = np.array([[rows.names.index(v) if v != " " else -1 for v in f[0] + f[1:].rjust(3)] for f in families])
     return scoring.on(rows)(numbers[:, 0], numbers[:, 1:])
 
@@ -57,7 +57,8 @@ def scores(name, data, families):
 def test_discrete_scores_equal_their_formulas(name, n):
     rng = np.random.default_rng(n)
     data = pd.DataFrame({v: pd.Categorical(rng.integers(r, size=n), range(r)) for v, r in STATES.items()})
-    np.testing.assert_allclose(scores(name, data, FAMILIES), [formula(name, data, f[0], f[1:]) for f in FAMILIES])
+    found = scores(name, data, FAMILIES, {"f": range(300)})  # undeclared, f would pass for an identifier
+    np.testing.assert_allclose(found, [formula(name, data, f[0], f[1:]) for f in FAMILIES])
 
 
 def test_the_gaussian_score_equals_that_of_pgmpy():
