@@ -67,3 +67,10 @@ def check_number(name: str, value: Any, low: float, high: float = sys.float_info
     if isinstance(value, bool) or not hasattr(value, "__index__" if whole else "__float__") or not low <= value <= high:
         span = f"from {low:g} to {high:g}" if high < sys.float_info.max else f"of at least {low:g}"
         raise ValueError(f"{name} is {value!r}. Give a {'whole ' * whole}number {span}.")
+
+
+def check_folds(cv: int | None, name: str, value: float | None) -> None:
+    """Refuse a bad number of folds, or any if the setting that they would choose is fixed."""
+    check_number("cv", cv, 2, 100, whole=True)
+    if cv is not None and value is not None:
+        raise ValueError(f"cv={cv} has no effect when {name} is fixed. Give one of the two.")

@@ -11,7 +11,7 @@ from pgmpy.base import DAG, PDAG
 from pgmpy_ext.internals import discovery_base
 from pgmpy_ext.messages import check_method, check_number, position
 from pgmpy_ext.structure.flow import check_pairs, check_serial, check_stationary
-from pgmpy_ext.structure.graphs import acyclic, compelled
+from pgmpy_ext.structure.graphs import acyclic
 from pgmpy_ext.structure.knowledge import read_knowledge
 from pgmpy_ext.structure.methods import Task
 from pgmpy_ext.structure.rows import read_rows, sorted_names
@@ -122,7 +122,7 @@ class AGS(Base):
         if self.return_type.lower() == "dag":
             self.causal_graph_ = self._graph(DAG(), graph)
         else:
-            open_ = graph & ~compelled(graph, task.knowledge) if task.steps is None else open_
+            open_ = task.undirected(graph)
             self.causal_graph_ = PDAG(self._arcs(graph & ~open_), self._arcs(open_))
             self.causal_graph_.add_nodes_from(self.variables_)
         self.adjacency_matrix_ = self._frame((graph | open_.T).astype(int))

@@ -29,7 +29,7 @@ def measurements(name: Hashable, series: pd.Series) -> Floats | None:
     column = read_column(name, series)
     is_number = [isinstance(value, Number) and not isinstance(value, bool) for value in column.values]
     if all(is_number):
-        return np.array([*column.values, np.nan], float)[column.codes]
+        return column.numbers()
     numerals = [value for value in column.values if isinstance(value, str) and NUMERAL.fullmatch(value)]
     if 2 * (sum(is_number) + len(numerals)) > len(column.values):
         text = [value for value in column.values if isinstance(value, str)]

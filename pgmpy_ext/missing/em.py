@@ -58,4 +58,4 @@ def learn(
             f"EM stopped after max_iter={max_iter} iterations while an entry still moved by {moved:.2g} standard "
             f"errors, more than tol={tol}. Raise max_iter for a settled result."
         )
-    return Fit(posterior, counts, expect.information(posterior.mean), expect(posterior.mean)[1], n_iter, moved <= tol)
+    return Fit(posterior, counts, *expect.assess(posterior.mean), n_iter, moved <= tol)

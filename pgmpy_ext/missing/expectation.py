@@ -70,15 +70,15 @@ class Expectation:
         """The expected counts, and the log-likelihood of what was observed."""
         return self._run(tables, np.zeros((2, 0)))
 
-    def information(self, tables: Floats) -> Floats:
-        """For each entry, the share of its column's expected count that amounts to complete rows.
+    def assess(self, tables: Floats) -> tuple[Floats, float]:
+        """Per entry, the share of its column's expected count that amounts to complete rows; and the log-likelihood.
 
-        This is the observed information over the complete-data information (Louis, 1982): with s the score of one
-        row, the sum of E[s]² over that of E[s²].
+        The share is the observed information over the complete-data information (Louis, 1982): with s the score of
+        one row, the sum of E[s]² over that of E[s²].
         """
         layout, observed = self.layout, np.zeros((2, self.layout.size))
-        counts = self._run(tables, observed)[0]
+        counts, log_likelihood = self._run(tables, observed)
         purity = layout.spread(tables**2)
         whole, seen = (layout.spread(n * (1 - 2 * tables)) + purity * layout.spread(n) for n in (counts, self.complete))
         seen += layout.spread(observed[0]) + purity * observed[1][layout.entry_column]
-        return np.divide(seen, whole, out=np.ones(layout.size), where=whole > 1e-9).clip(0, 1)
+        return np.divide(seen, whole, out=np.ones(layout.size), where=whole > 1e-9).clip(0, 1), log_likelihood

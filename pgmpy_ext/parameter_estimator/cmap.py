@@ -15,7 +15,7 @@ from pgmpy_ext.constraints.region import Region
 from pgmpy_ext.constraints.report import report
 from pgmpy_ext.constraints.system import as_list, build, names_in
 from pgmpy_ext.internals import inside_pgmpy_em
-from pgmpy_ext.messages import check_method, check_number, warn
+from pgmpy_ext.messages import check_folds, check_method, check_number, warn
 from pgmpy_ext.missing.em import MAX_ITER, TOLERANCE, Fit, Learner
 from pgmpy_ext.parameter_estimator.base import SmallDataEstimator
 from pgmpy_ext.parameter_estimator.entropy_adaptive import EntropyAdaptive
@@ -138,9 +138,7 @@ class CMAP(SmallDataEstimator):
         size, methods = self.equivalent_sample_size, {"default": (), "published": PAPER_OPTIONS, "qmap": PAPER_OPTIONS}
         check_method(self.method, methods, equivalent_sample_size=size, cv=self.cv)
         check_number("equivalent_sample_size", size, 1e-6)
-        check_number("cv", self.cv, 2, 100, whole=True)
-        if size is not None and self.cv is not None:
-            raise ValueError(f"cv={self.cv} has no effect when equivalent_sample_size is fixed. Give one of the two.")
+        check_folds(self.cv, "equivalent_sample_size", size)
 
     def _pseudo_counts(self, sample: Sample) -> Floats:
         """The paper's prior: the region's centre, which for a column without constraints is uniform, times a size."""

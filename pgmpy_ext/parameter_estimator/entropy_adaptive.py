@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from pgmpy_ext.messages import check_method, check_number
+from pgmpy_ext.messages import check_folds, check_method, check_number
 from pgmpy_ext.missing.em import MAX_ITER, TOLERANCE, Learner
 from pgmpy_ext.parameter_estimator.base import SmallDataEstimator
 from pgmpy_ext.priors.entropy import choose_epsilon, entropy_posterior
@@ -61,12 +61,10 @@ class EntropyAdaptive(SmallDataEstimator):
     def _learner(self, sample: Sample) -> Learner:
         check_method(self.method, {"default": (), "published": ("epsilon", "cv")}, epsilon=self.epsilon, cv=self.cv)
         check_number("epsilon", self.epsilon, 0, 1)
-        check_number("cv", self.cv, 2, 100, whole=True)
+        check_folds(self.cv, "epsilon", self.epsilon)
         self.epsilon_ = self.epsilon
         if self.method == "default":
             return partial(Mixture, sample.layout)
         if self.epsilon_ is None:
             self.epsilon_ = choose_epsilon(sample.layout, count(sample), self.cv or 5)
-        elif self.cv is not None:
-            raise ValueError(f"cv={self.cv} has no effect when epsilon is fixed. Give one of the two.")
         return partial(entropy_posterior, sample.layout, epsilon=self.epsilon_)

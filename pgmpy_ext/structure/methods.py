@@ -61,6 +61,10 @@ class Task:
         assert self.rows is not None
         return Result(*search_with_holes(self.rows, find, self.scoring.takes_copies, show_progress), flow, start)
 
+    def undirected(self, graph: Bools) -> Bools:
+        """The arcs that neither the data nor the expert can direct. Time directs all that come from flows."""
+        return graph & ~compelled(graph, self.knowledge) if self.steps is None else np.zeros_like(graph)
+
     def _on_resample(self, rng: np.random.Generator, tries: int = 50) -> Bools:
         task = Task(self.knowledge, self.scoring)
         if self.rows is not None:
@@ -79,7 +83,7 @@ class Task:
         total = np.zeros(self.knowledge.allowed.shape)
         for seed in seeds:
             graph = self._on_resample(np.random.default_rng(seed))
-            open_ = graph & ~compelled(graph, self.knowledge) & (self.steps is None)
+            open_ = self.undirected(graph)
             total += graph + (open_.T.astype(float) - open_) / 2
         return total
 

@@ -103,4 +103,4 @@ def _numbers(column: Column) -> Floats:
                 f"{column.name!r} has the value {value!r}, but it is scored as a measurement, which needs finite "
                 "numbers. Correct the value, or choose a score for categories."
             )
-    return np.array([*column.values, np.nan], float)[column.codes]
+    return column.numbers()

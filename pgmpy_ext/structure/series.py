@@ -52,7 +52,7 @@ def _numbers(name: Hashable, series: pd.Series, code_text: bool) -> Floats:
     else:
         column = read_column(name, series)
         if all(isinstance(value, Number) for value in column.values):
-            values = np.array([*column.values, np.nan], float)[column.codes]
+            values = column.numbers()
         else:
             # Flow does not depend on how two values are numbered; with more, it does.
             if not column.ordered and len(column.seen()) > 2:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_ext.messages import listing, near_match, spelling, warn
-from pgmpy_ext.tables.layout import Ints, in_order
+from pgmpy_ext.tables.layout import Floats, Ints, in_order
 
 Number = Real | Decimal  # databases hand out the latter
 
@@ -38,6 +38,10 @@ class Column:
         if not self.declared:
             return self.values
         return [self.values[k] for k in np.flatnonzero(np.bincount(self.codes + 1)[1:])]
+
+    def numbers(self) -> Floats:
+        """Each row's value, with NaN for a hole. The values must be numbers."""
+        return np.array([*self.values, np.nan], float)[self.codes]
 
     def kind(self) -> Literal["categories", "measurement", "identifier"]:
         """What the column holds, judged by its values and how often they repeat."""
