@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from pgmpy_ext.constraints.language import Constraint, P, decreasing, increasing, synergy
 from pgmpy_ext.constraints.polytope import SolverError
+from pgmpy_ext.data.sources import Source
 from pgmpy_ext.decision import DecisionNetwork
 from pgmpy_ext.discretization import ChiMergeDiscretizer, EqualWidthDiscretizer
 from pgmpy_ext.evaluation import log_loss
+from pgmpy_ext.flow.information import InformationFlow, information_flow
 from pgmpy_ext.messages import PgmpyExtWarning
 from pgmpy_ext.parameter_estimator import CMAP, EntropyAdaptive, Transfer
-from pgmpy_ext.sources import Source
-from pgmpy_ext.structure.flow import InformationFlow, information_flow
 
 if TYPE_CHECKING:
     from pgmpy_ext.causal_discovery import AGS

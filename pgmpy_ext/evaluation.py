@@ -4,9 +4,9 @@ import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 from scipy.special import xlogy
 
+from pgmpy_ext.data.encoding import encode, parents_of, read_columns
 from pgmpy_ext.internals import from_cpds
 from pgmpy_ext.tables.counts import count
-from pgmpy_ext.tables.encoding import encode, parents_of, read_columns
 
 
 def log_loss(model: DiscreteBayesianNetwork, data: pd.DataFrame) -> float:

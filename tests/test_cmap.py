@@ -14,7 +14,7 @@ from scipy import stats
 from pgmpy_ext import CMAP, EntropyAdaptive, P, PgmpyExtWarning, SolverError, increasing
 from pgmpy_ext.constraints import centre, polytope
 from pgmpy_ext.constraints.estimate import constrain
-from pgmpy_ext.priors.posterior import Dirichlet
+from pgmpy_ext.priors.base import Dirichlet
 
 A, B, C = (P("x", state) for state in "abc")
 METHODS = ["default", "published", "qmap"]

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from pgmpy.base import DAG, PDAG
 
+from pgmpy_ext.data.encoding import labels
+from pgmpy_ext.flow.information import check_pairs, check_serial, check_stationary
+from pgmpy_ext.flow.series import centred, detrended, read_steps
 from pgmpy_ext.internals import discovery_base
 from pgmpy_ext.messages import check_method, check_number, position
-from pgmpy_ext.structure.flow import check_pairs, check_serial, check_stationary
 from pgmpy_ext.structure.graphs import acyclic
 from pgmpy_ext.structure.knowledge import read_knowledge
 from pgmpy_ext.structure.methods import Task
 from pgmpy_ext.structure.rows import read_rows, sorted_names
-from pgmpy_ext.structure.series import centred, detrended, read_steps
-from pgmpy_ext.tables.encoding import labels
 from pgmpy_ext.tables.layout import Bools
 
 Base: Any = discovery_base()

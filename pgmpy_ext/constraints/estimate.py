@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import erfcx, expit, xlogy
 
 from pgmpy_ext.constraints.region import Region
-from pgmpy_ext.priors.posterior import Betas, Dirichlet, Posterior
+from pgmpy_ext.priors.base import Betas, Dirichlet, Posterior
 from pgmpy_ext.tables.counts import split
 from pgmpy_ext.tables.layout import Floats, Layout
 

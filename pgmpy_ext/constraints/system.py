@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from pgmpy_ext.constraints.language import Constraint, Expression, Row, Term
+from pgmpy_ext.data.encoding import Sample
 from pgmpy_ext.messages import listing, position
-from pgmpy_ext.tables.encoding import Sample
 from pgmpy_ext.tables.layout import Bools, Floats, Ints, Layout
 
 MAX_ROWS = 200_000  # inequalities, once every "for each state of a parent" is written out

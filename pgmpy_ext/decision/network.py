@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
+from pgmpy_ext.data.columns import check_frame, check_states, read_column
+from pgmpy_ext.data.encoding import grid, labels
 from pgmpy_ext.decision.diagram import Diagram, best
 from pgmpy_ext.decision.factors import Factor
 from pgmpy_ext.decision.utilities import utility_table
 from pgmpy_ext.internals import values_of
 from pgmpy_ext.messages import listing, position
-from pgmpy_ext.tables.columns import check_frame, check_states, read_column
-from pgmpy_ext.tables.encoding import grid, labels
 from pgmpy_ext.tables.layout import in_order
 
 Evidence = Mapping[Any, Any] | None

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_complex_dtype, is_numeric_dtype, is_string_dtype
 
+from pgmpy_ext.data.columns import Number, read_column
 from pgmpy_ext.messages import listing
-from pgmpy_ext.tables.columns import Number, read_column
 from pgmpy_ext.tables.layout import Floats
 
 NUMERAL = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*%?\s*")

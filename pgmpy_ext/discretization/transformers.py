@@ -8,11 +8,11 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
+from pgmpy_ext.data.columns import check_frame, read_column
+from pgmpy_ext.data.encoding import aligned
+from pgmpy_ext.data.encoding import labels as index_of
 from pgmpy_ext.discretization.bins import check_labels, measurements, range_labels
 from pgmpy_ext.messages import check_number, listing, position
-from pgmpy_ext.tables.columns import check_frame, read_column
-from pgmpy_ext.tables.encoding import aligned
-from pgmpy_ext.tables.encoding import labels as index_of
 from pgmpy_ext.tables.layout import Floats, Ints
 
 MAX_BINS = 1000

@@ -10,12 +10,12 @@ from pgmpy.estimators import ParameterEstimator
 from pgmpy.factors.discrete import TabularCPD
 
 from pgmpy_ext.constraints.language import Constraint
+from pgmpy_ext.data.columns import check_frame
+from pgmpy_ext.data.encoding import Sample, grid, read_weights
+from pgmpy_ext.data.sources import Source
 from pgmpy_ext.internals import to_cpds
 from pgmpy_ext.parameter_estimator import CMAP, EntropyAdaptive, SmallDataEstimator, Transfer
-from pgmpy_ext.sources import Source
-from pgmpy_ext.tables.columns import check_frame
 from pgmpy_ext.tables.counts import count
-from pgmpy_ext.tables.encoding import Sample, grid, read_weights
 
 
 class ClassicEstimator(ParameterEstimator):

@@ -8,7 +8,7 @@ from pgmpy.base import DAG, PDAG
 from pgmpy.estimators import StructureEstimator
 
 from pgmpy_ext.causal_discovery import AGS
-from pgmpy_ext.tables.columns import check_frame
+from pgmpy_ext.data.columns import check_frame
 
 
 class AGSEstimator(StructureEstimator):

@@ -6,11 +6,11 @@ import networkx as nx
 import numpy as np
 from scipy.special import xlogy
 
+from pgmpy_ext.data.encoding import Sample
 from pgmpy_ext.missing.groups import find_groups
 from pgmpy_ext.missing.plans import plan_groups
 from pgmpy_ext.missing.propagation import propagate
 from pgmpy_ext.tables.counts import count
-from pgmpy_ext.tables.encoding import Sample
 from pgmpy_ext.tables.layout import Floats, Ints, in_order
 
 CLUSTER_LIMIT = 1024  # cells; inference is exact up to here, and its cost per hole is bounded by this

@@ -8,12 +8,12 @@ import pandas as pd
 from pgmpy.base import DAG
 from pgmpy.parameter_estimator import DiscreteParameterEstimator
 
+from pgmpy_ext.data import encoding
+from pgmpy_ext.data.columns import Column
+from pgmpy_ext.data.encoding import Sample, States
 from pgmpy_ext.internals import to_cpds
 from pgmpy_ext.messages import check_number, listing
-from pgmpy_ext.missing.em import Fit, Learner, learn
-from pgmpy_ext.tables import encoding
-from pgmpy_ext.tables.columns import Column
-from pgmpy_ext.tables.encoding import Sample, States
+from pgmpy_ext.priors.em import Fit, Learner, learn
 from pgmpy_ext.tables.layout import in_order
 
 Self = TypeVar("Self", bound="SmallDataEstimator")

@@ -14,15 +14,15 @@ from pgmpy_ext.constraints.language import Constraint
 from pgmpy_ext.constraints.region import Region
 from pgmpy_ext.constraints.report import report
 from pgmpy_ext.constraints.system import as_list, build, names_in
+from pgmpy_ext.data.columns import Column
+from pgmpy_ext.data.encoding import Sample, States, labels
 from pgmpy_ext.internals import inside_pgmpy_em
 from pgmpy_ext.messages import check_folds, check_method, check_number, warn
-from pgmpy_ext.missing.em import MAX_ITER, TOLERANCE, Fit, Learner
 from pgmpy_ext.parameter_estimator.base import SmallDataEstimator
 from pgmpy_ext.parameter_estimator.entropy_adaptive import EntropyAdaptive
-from pgmpy_ext.priors.posterior import Posterior, Spliced
-from pgmpy_ext.tables.columns import Column
+from pgmpy_ext.priors.base import Posterior, Spliced
+from pgmpy_ext.priors.em import MAX_ITER, TOLERANCE, Fit, Learner
 from pgmpy_ext.tables.counts import count
-from pgmpy_ext.tables.encoding import Sample, States, labels
 from pgmpy_ext.tables.layout import Bools, Floats
 
 PAPER_OPTIONS = ("equivalent_sample_size", "cv")

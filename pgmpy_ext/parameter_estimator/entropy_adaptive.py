@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from pgmpy_ext.data.encoding import Sample
 from pgmpy_ext.messages import check_folds, check_method, check_number
-from pgmpy_ext.missing.em import MAX_ITER, TOLERANCE, Learner
 from pgmpy_ext.parameter_estimator.base import SmallDataEstimator
+from pgmpy_ext.priors.em import MAX_ITER, TOLERANCE, Learner
 from pgmpy_ext.priors.entropy import choose_epsilon, entropy_posterior
 from pgmpy_ext.priors.mixture import Mixture
 from pgmpy_ext.tables.counts import count
-from pgmpy_ext.tables.encoding import Sample
 
 
 class EntropyAdaptive(SmallDataEstimator):

@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
+from pgmpy_ext.data.columns import Column
+from pgmpy_ext.data.encoding import Sample, States, labels
+from pgmpy_ext.data.sources import Reading, Source, join_states
 from pgmpy_ext.messages import check_method, check_number
-from pgmpy_ext.missing.em import MAX_ITER, TOLERANCE, Fit, Learner
 from pgmpy_ext.parameter_estimator.base import SmallDataEstimator
 from pgmpy_ext.priors.blend import Blend
+from pgmpy_ext.priors.em import MAX_ITER, TOLERANCE, Fit, Learner
 from pgmpy_ext.priors.transfer import Borrowed, Lenders
-from pgmpy_ext.sources import Reading, Source, join_states
-from pgmpy_ext.tables.columns import Column
-from pgmpy_ext.tables.encoding import Sample, States, labels
 
 THRESHOLD = 1000  # the paper's Z
 MAX_SOURCES = 200  # every pair of sources is compared

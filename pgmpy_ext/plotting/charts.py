@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from pgmpy_ext.data.columns import check_frame
+from pgmpy_ext.data.encoding import aligned
 from pgmpy_ext.discretization.bins import measurements
 from pgmpy_ext.messages import position
 from pgmpy_ext.plotting.canvas import BLUE, GREY, INK, PLAIN, axes, fitted, wrapped
-from pgmpy_ext.tables.columns import check_frame
-from pgmpy_ext.tables.encoding import aligned
 
 MOST_ENTRIES = 200
 

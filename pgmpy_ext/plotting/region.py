@@ -11,8 +11,8 @@ from pgmpy_ext.constraints.centre import boundary_points
 from pgmpy_ext.constraints.language import Expression
 from pgmpy_ext.constraints.region import Region
 from pgmpy_ext.constraints.system import build
+from pgmpy_ext.data.encoding import Sample
 from pgmpy_ext.plotting.canvas import BLUE, GREY, INK, ORANGE, PLAIN, RED, axes, fitted, wrapped
-from pgmpy_ext.tables.encoding import Sample
 from pgmpy_ext.tables.layout import Floats, Ints
 
 CORNERS = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgmpy_ext.priors.posterior import Betas, Posterior
+from pgmpy_ext.priors.base import Betas, Posterior
 from pgmpy_ext.priors.transfer import Loan
 from pgmpy_ext.tables.layout import Floats, Layout
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import entr, ndtr, xlogy
 
-from pgmpy_ext.priors.posterior import Dirichlet
+from pgmpy_ext.priors.base import Dirichlet
 from pgmpy_ext.tables.counts import split
 from pgmpy_ext.tables.layout import Floats, Layout
 

@@ -7,8 +7,8 @@ by marginal likelihood for the network, then for nodes with none, one or more pa
 import numpy as np
 from scipy.special import gammaln
 
+from pgmpy_ext.priors.base import Betas, Posterior
 from pgmpy_ext.priors.guesses import NAMES, guess
-from pgmpy_ext.priors.posterior import Betas, Posterior
 from pgmpy_ext.tables.layout import Floats, Ints, Layout
 
 # Around each guess: pseudo-counts per two states, from all but deterministic to all but equal to the guess.

@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 from scipy.special import logsumexp, softmax
 
+from pgmpy_ext.priors.base import Betas, Posterior
 from pgmpy_ext.priors.guesses import others
 from pgmpy_ext.priors.mixture import Mixture, log_rising
-from pgmpy_ext.priors.posterior import Betas, Posterior
 from pgmpy_ext.tables.layout import Bools, Floats, Layout
 
 CLOSENESS = np.array([4, 16, 64, 256, 1e12, 16, 128])  # the most rows per column that a subset can count for

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
+from pgmpy_ext.flow.information import Collinear, flow_matrices
+from pgmpy_ext.flow.series import Steps, centred
 from pgmpy_ext.progress import progress
-from pgmpy_ext.structure.flow import Collinear, flow_matrices
 from pgmpy_ext.structure.graphs import acyclic, compelled
 from pgmpy_ext.structure.knowledge import Knowledge
 from pgmpy_ext.structure.rows import Rows
-from pgmpy_ext.structure.series import Steps, centred
 from pgmpy_ext.tables.layout import Bools, Floats, Ints
 
 LEAST_FLOW = 0.01  # the paper's threshold on the normalised flow

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgmpy_ext.data.columns import MOST_SPARSE_LEVELS, Column, Number, check_frame, read_column
+from pgmpy_ext.data.encoding import declared_states
 from pgmpy_ext.messages import listing, warn
-from pgmpy_ext.tables.columns import MOST_SPARSE_LEVELS, Column, Number, check_frame, read_column
-from pgmpy_ext.tables.encoding import declared_states
 from pgmpy_ext.tables.layout import Bools, Floats, Ints, in_order
 
 MAX_VARIABLES = 5000  # every pair is scored

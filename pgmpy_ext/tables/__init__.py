@@ -1,1 +1,1 @@
-"""From frames to integer codes, counts and flat tables, and back to pgmpy."""
+"""All tables of a network as one flat vector, and the counts that fill it."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgmpy_ext.tables.encoding import Sample
+from pgmpy_ext.data.encoding import Sample
 from pgmpy_ext.tables.layout import Floats, Ints, Layout
 
 BLOCK = 1 << 17  # cells indexed at a time: enough to hide numpy's overhead, few enough to stay in the cache

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
 
+from pgmpy_ext.data.columns import DECLARE, Column, check_frame, check_states, read_column
 from pgmpy_ext.messages import listing, near_match
-from pgmpy_ext.tables.columns import DECLARE, Column, check_frame, check_states, read_column
 from pgmpy_ext.tables.layout import Floats, Ints, Layout, in_order
 
 States = dict[Hashable, list[Any]]

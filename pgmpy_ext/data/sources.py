@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
 
+from pgmpy_ext.data.columns import Column
+from pgmpy_ext.data.encoding import Sample, States, encode, read_columns
 from pgmpy_ext.internals import from_cpds, values_of
 from pgmpy_ext.messages import check_number, listing, near_match, spelling, warn
-from pgmpy_ext.missing.em import learn
+from pgmpy_ext.priors.em import learn
 from pgmpy_ext.priors.mixture import Mixture
 from pgmpy_ext.priors.transfer import Loan
-from pgmpy_ext.tables.columns import Column
 from pgmpy_ext.tables.counts import count
-from pgmpy_ext.tables.encoding import Sample, States, encode, read_columns
 from pgmpy_ext.tables.layout import Floats, Layout, in_order
 
 ASSUMED_ROWS = 1000  # behind a model that does not say; how far to trust them is still decided by evidence

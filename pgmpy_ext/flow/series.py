@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
+from pgmpy_ext.data.columns import Number, read_column
 from pgmpy_ext.messages import listing, warn
-from pgmpy_ext.tables.columns import Number, read_column
 from pgmpy_ext.tables.layout import Bools, Floats, Ints, in_order
 
 JITTER = 0.15  # how far a step may be from the usual one; months differ by a tenth

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import xlogy
 
+from pgmpy_ext.data.encoding import Sample
 from pgmpy_ext.messages import warn
-from pgmpy_ext.priors.posterior import Posterior
+from pgmpy_ext.priors.base import Posterior
 from pgmpy_ext.progress import progress
 from pgmpy_ext.tables.counts import count
-from pgmpy_ext.tables.encoding import Sample
 from pgmpy_ext.tables.layout import Floats
 
 Learner = Callable[[Floats], Posterior]

@@ -1,0 +1,1 @@
+"""Time series, and the information flow between them."""
