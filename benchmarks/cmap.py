@@ -44,8 +44,8 @@ def interview(truth, across, rng):
 
 def convex_baseline(truth, data, constraints, objective):
     """Constrained maximum likelihood, or the same with the entropy of each column added to the objective."""
-    rows = EntropyAdaptive()._encode(blank(truth), data)
-    layout, counts, system = rows.layout, count(rows), build(constraints, rows)
+    layout, rows = EntropyAdaptive()._encode(blank(truth), data)
+    counts, system = count(layout, rows), build(constraints, layout)
     x, seen = cp.Variable(layout.size, nonneg=True), np.flatnonzero(counts)
     sums = sparse.csr_matrix((np.ones(layout.size), (layout.entry_column, np.arange(layout.size))))
     goal = counts[seen] @ cp.log(x[seen]) + (cp.sum(cp.entr(x)) if objective == "entropy" else 0)
@@ -59,8 +59,8 @@ def convex_baseline(truth, data, constraints, objective):
 
 def rejection_failures(truth, data, constraints, rng):
     """The share of nodes at which TRIES uniform tables all break a constraint."""
-    rows = EntropyAdaptive()._encode(blank(truth), data)
-    layout, system, failed = rows.layout, build(constraints, rows), []
+    layout, _rows = EntropyAdaptive()._encode(blank(truth), data)
+    system, failed = build(constraints, layout), []
     for i in range(len(layout.nodes)):
         matrix = system.matrix[:, layout.entries(i)]
         own, r = np.diff(matrix.indptr) > 0, layout.cardinality[i]

@@ -4,7 +4,7 @@ import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 from scipy.special import xlogy
 
-from pgmpy_ext.data.encoding import encode, parents_of, read_columns
+from pgmpy_ext.data.encoding import encode_for, parents_of, read_columns
 from pgmpy_ext.internals import from_cpds
 from pgmpy_ext.tables.counts import count
 
@@ -25,12 +25,14 @@ def log_loss(model: DiscreteBayesianNetwork, data: pd.DataFrame) -> float:
     parents = parents_of(model)
     model.check_model()
     states, remedy = model.states, "Refit the model with it in state_names, or correct the data."
-    sample = encode(parents, read_columns(data, list(parents)), {node: list(states[node]) for node in parents}, remedy)
+    layout, sample = encode_for(
+        parents, read_columns(data, list(parents)), {node: list(states[node]) for node in parents}, remedy
+    )
     if not sample.size:
         raise ValueError("The data have no values for the model's variables. Give at least one row.")
-    tables = from_cpds(sample.layout, model.cpds)
+    tables = from_cpds(layout, model.cpds)
     if not sample.has_holes:
-        return float(-xlogy(count(sample), tables).sum() / sample.size)
+        return float(-xlogy(count(layout, sample), tables).sum() / sample.size)
     from pgmpy_ext.missing.expectation import Expectation
 
-    return -Expectation(sample)(tables)[1] / sample.size
+    return -Expectation(layout, sample)(tables)[1] / sample.size

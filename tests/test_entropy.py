@@ -8,11 +8,15 @@ from pgmpy.parameter_estimator import DiscreteBayesianEstimator
 from scipy import stats
 
 from pgmpy_ext import EntropyAdaptive
+from pgmpy_ext.data.variables import Variable
 from pgmpy_ext.priors import entropy, guesses, mixture
 from pgmpy_ext.tables.counts import split
 from pgmpy_ext.tables.layout import Layout
 
-LAYOUT = Layout({"a": [], "b": [], "c": ["a", "b"]}, {"a": [0, 1], "b": [0, 1, 2], "c": [0, 1, 2]})
+LAYOUT = Layout(
+    [Variable("a", list("xy")), Variable("b", list("xyz")), Variable("c", list("xyz"))],
+    {"a": [], "b": [], "c": ["a", "b"]},
+)
 COUNTS = np.array([9, 8, 9, 7, 1, 5, 0, 1, 2, 1, 0, 0, 0, 0, 0, 0, 3, 0, 4, 0, 1, 0, 0], float)
 
 
@@ -29,7 +33,7 @@ def test_published_equals_the_formulas_written_with_scipy():
 
 def test_cross_validation_widens_the_prior_when_rare_states_turn_up():
     def chosen(counts):
-        layout = Layout({k: [] for k in range(40)}, {k: [0, 1] for k in range(40)})
+        layout = Layout([Variable(k, [0, 1]) for k in range(40)], {k: [] for k in range(40)})
         return entropy.choose_epsilon(layout, np.tile(np.array(counts, float), 40), 5)
 
     assert chosen([20, 0]) == min(entropy.EPSILONS)

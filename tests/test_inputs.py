@@ -105,7 +105,7 @@ def test_bad_input_is_refused_by_name(data, settings, message):
         fit(data, **settings)
 
 
-@pytest.mark.parametrize(("label", "message"), [("Yes ", "'yes' and 'Yes '"), ("?", "marks a missing cell")])
+@pytest.mark.parametrize(("label", "message"), [("Yes ", "'Yes ' and 'yes'"), ("?", "marks a missing cell")])
 def test_doubtful_labels_are_named_at_the_callers_line(label, message):
     with pytest.warns(PgmpyExtWarning, match=f"'ill'.*{message}") as caught:
         fit(DATA.assign(ill=["yes", "no"] * 39 + [label] * 2))

@@ -17,7 +17,8 @@ from pgmpy_ext.missing.expectation import Expectation
 
 def encoded(model, data):
     """The sample, and the model's tables on its layout."""
-    sample = EntropyAdaptive(model.states)._encode(model, data)
+    layout, sample = EntropyAdaptive(model.states)._encode(model, data)
+    sample.layout = layout
     return sample, from_cpds(sample.layout, model.cpds)
 
 
@@ -43,7 +44,7 @@ def test_expected_counts_equal_enumeration_for_any_pattern_of_holes(seed, n, hol
     data, weights = draw(model, 25, seed, holes), np.random.default_rng(seed).random(25)
     sample, tables = encoded(model, data)
     sample.weights = weights
-    counts, log_likelihood = Expectation(sample)(tables)
+    counts, log_likelihood = Expectation(sample.layout, sample)(tables)
     expected = enumerated(model, data, weights, sample.layout)
     np.testing.assert_allclose(counts, expected[0], atol=1e-9)
     assert log_likelihood == pytest.approx(expected[1])
@@ -53,7 +54,7 @@ def test_expected_counts_equal_enumeration_for_any_pattern_of_holes(seed, n, hol
 def test_split_clusters_give_nearly_the_exact_counts(seed):
     model = random_model(seed, *random_dag(seed, 14, 0.3), concentration=2)
     sample, tables = encoded(model, draw(model, 60, seed, 0.7))
-    exact, rough = (Expectation(sample, limit)(tables) for limit in (1 << 20, 16))
+    exact, rough = (Expectation(sample.layout, sample, limit)(tables) for limit in (1 << 20, 16))
     assert 1e-6 < np.abs(rough[0] - exact[0]).sum() < 0.03 * exact[0].sum()
     assert rough[1] == pytest.approx(exact[1], rel=0.01)
 
@@ -61,10 +62,10 @@ def test_split_clusters_give_nearly_the_exact_counts(seed):
 def test_plans_made_in_small_blocks_or_anew_give_the_same_counts(monkeypatch):
     model = random_model(0, *random_dag(0, 8))
     sample, tables = encoded(model, draw(model, 200, 0, 0.5))
-    whole = Expectation(sample)(tables)[0]
+    whole = Expectation(sample.layout, sample)(tables)[0]
     for name, small in (("CELLS_AT_A_TIME", 300), ("PLAN_BLOCK", 64), ("PLANS_KEPT", 1000)):
         monkeypatch.setattr(expectation, name, small)
-    np.testing.assert_allclose(Expectation(sample)(tables)[0], whole)
+    np.testing.assert_allclose(Expectation(sample.layout, sample)(tables)[0], whole)
 
 
 def test_a_grid_too_wide_for_exact_inference_is_fitted():

@@ -4,14 +4,12 @@ import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from pgmpy_ext.constraints.language import Constraint, Expression, Row, Term
-from pgmpy_ext.data.encoding import Sample
 from pgmpy_ext.messages import listing, position
 from pgmpy_ext.tables.layout import Bools, Floats, Ints, Layout
 
@@ -52,15 +50,15 @@ def names_in(constraint: Constraint) -> set[Hashable]:
     return {name for term in terms for name in (term.variable, *term.given)} | {name for name, _ in constraint.along}
 
 
-def build(constraints: Sequence[Constraint], sample: Sample) -> System:
+def build(constraints: Sequence[Constraint], layout: Layout) -> System:
     """Write the constraints out. Raises ValueError, quoting the constraint, for a name that does not fit the model."""
-    layout, locator = sample.layout, _Locator(sample.layout)
+    locator = _Locator(layout)
     entries: list[int] = []
     factors: list[float] = []
     rows: list[tuple[int, float, bool, int]] = []
     for owner, constraint in enumerate(constraints):
         try:
-            for row in _rows(constraint, sample):
+            for row in _rows(constraint, layout):
                 expanded = locator.expand(row.terms, MAX_ROWS - len(rows))
                 entries += expanded
                 repeats = len(expanded) // len(row.terms) if row.terms else 1
@@ -75,17 +73,16 @@ def build(constraints: Sequence[Constraint], sample: Sample) -> System:
     return System(matrix, bounds, equality > 0, owners.astype(int))
 
 
-def _rows(constraint: Constraint, sample: Sample) -> Iterator[Row]:
+def _rows(constraint: Constraint, layout: Layout) -> Iterator[Row]:
     rows: Sequence[Row] = constraint.rows
     for parent, order in constraint.along:
         if parent in constraint.rows[0].terms[0].given:
             raise ValueError(f"{parent!r} is both in along and in given. Remove it from given.")
-        layout = sample.layout
         variable = constraint.rows[0].terms[0].variable
         position(parent, layout.family_names(layout.find(variable))[:-1], f"the parents of {variable!r}, which are")
         rows = [
             Row(_at(row.terms, 1, parent, high) + _at(row.terms, -1, parent, low), 0)
-            for low, high in pairwise(_order(parent, order, sample))
+            for low, high in pairwise(_order(parent, order, layout))
             for row in rows
         ]
     yield from rows
@@ -95,16 +92,15 @@ def _at(terms: tuple[Term, ...], sign: int, parent: Hashable, state: Any) -> tup
     return tuple(Term(sign * t.factor, t.variable, t.state, {**t.given, parent: state}) for t in terms)
 
 
-def _order(parent: Hashable, order: Sequence[Any] | None, sample: Sample) -> Sequence[Any]:
-    states = sample.layout.states[sample.layout.find(parent)]
+def _order(parent: Hashable, order: Sequence[Any] | None, layout: Layout) -> Sequence[Any]:
+    variable = layout.variables[layout.find(parent)]
+    states = variable.states
     if order is not None:
         if isinstance(order, str | set) or len(set(order)) < max(len(order), 2):
             raise ValueError(f"the order of {parent!r} is {order!r}. List two or more of its states, each once.")
         return order
-    if set(states) <= set(sample.orders.get(parent, ())):
-        return [state for state in sample.orders[parent] if state in states]
-    if all(isinstance(state, Real) for state in states):
-        return sorted(states)
+    if variable.ranks is not None:
+        return [states[code] for code in np.argsort(variable.ranks)]
     raise ValueError(f"the states {listing(states)} of {parent!r} have no known order. Give order=, from low to high.")
 
 
@@ -120,9 +116,7 @@ class _Locator:
         ]
 
     def _code(self, node: int, state: Any) -> int:
-        if isinstance(state, Hashable) and state in self.codes[node]:
-            return self.codes[node][state]
-        return position(state, self.layout.states[node], f"the states of {self.layout.nodes[node]!r}, which are")
+        return self.layout.variables[node].code(state)
 
     def expand(self, terms: tuple[Term, ...], room: int) -> list[int]:
         """The terms' entries, one run per combination of states of the parents that are not given."""

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from numbers import Real
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pgmpy_ext.data.variables import Kind, Variable, tidy
 from pgmpy_ext.messages import listing, near_match, spelling, warn
 from pgmpy_ext.tables.layout import Floats, Ints, in_order
 
@@ -19,6 +20,7 @@ Number = Real | Decimal  # databases hand out the latter
 MOST_FRACTIONAL_LEVELS = 12
 MOST_SPARSE_LEVELS = 25
 MOST_LEVELS = 1000
+FEW_LEVELS = 6  # fewer are categories however rarely they repeat
 DECLARE = "Add it to state_names or correct the data."
 HOLE_MARKS = frozenset({"?", "nan", "n/a", "#n/a", "<na>"})
 
@@ -43,12 +45,14 @@ class Column:
         """Each row's value, with NaN for a hole. The values must be numbers."""
         return np.array([*self.values, np.nan], float)[self.codes]
 
-    def kind(self) -> Literal["categories", "measurement", "identifier"]:
-        """What the column holds, judged by its values and how often they repeat."""
+    def kind(self) -> Kind:
+        """What the column holds, judged by its values and how often they repeat. This is the package's one rule."""
         levels = len(self.values)
-        if self.declared or levels < 6:
+        if levels < FEW_LEVELS or (self.declared and levels <= MOST_SPARSE_LEVELS):
             return "categories"
         rows = np.count_nonzero(self.codes >= 0)
+        if self.declared:  # a whole frame is often made categorical, identifiers and all
+            return "identifier" if len(self.seen()) > max(MOST_SPARSE_LEVELS, 0.9 * rows) else "categories"
         if not all(isinstance(value, Number) for value in self.values):
             unique = levels > MOST_LEVELS or (levels > MOST_SPARSE_LEVELS and 2 * levels > rows)
             return "identifier" if unique else "categories"
@@ -60,29 +64,36 @@ class Column:
 
     def own_states(self) -> list[Any]:
         """The states that the column itself suggests. Raises ValueError if it does not hold categories."""
-        kind = self.kind()
-        if kind != "categories":
+        if not self.declared and (kind := self.kind()) != "categories":
             remedy = "Cut it into bins with ChiMergeDiscretizer" if kind == "measurement" else "Leave it out"
             raise ValueError(
                 f"{self.name!r} looks like a column of {kind}s: it has {len(self.values):,} distinct values, such as "
                 f"{listing(self.values, 3)}. {remedy}, or, if each value is a state, give it the dtype 'category'."
             )
-        self.check_spelling()
-        return self.values if self.declared else in_order(self.values)
-
-    def check_spelling(self) -> None:
-        """Warn about labels that were probably not meant as states of their own."""
-        if doubt := _doubt(tuple(self.values)):
+        states = self.values if self.declared else in_order(_merged(self.values))
+        if doubt := _doubt(tuple(states)):
             warn(f"{self.name!r} has {doubt}")
+        return states
 
-    def recode(self, states: list[Any], remedy: str = DECLARE) -> Ints:
-        """Positions in `states`. Raises ValueError for a value that is not among them."""
+    def variable(self, states: list[Any] | None = None) -> Variable:
+        """The column's variable: one with these states if they are given, and otherwise whatever `kind` finds."""
+        if states is None and (kind := self.kind()) != "categories":
+            return Variable(self.name, [], kind=kind)
+        return Variable(self.name, self.own_states() if states is None else states, self.scale)
+
+    @property
+    def scale(self) -> list[Any] | None:
+        """The categories from low to high, if the column is an ordered categorical."""
+        return self.values if self.ordered else None
+
+    def recode(self, variable: Variable, remedy: str = DECLARE) -> Ints:
+        """Positions among the variable's states. Raises ValueError for a value that stands for none of them."""
+        states = variable.states
         if states == self.values:
             return self.codes
-        number = {state: k for k, state in enumerate(states)}
-        lookup = [number.get(value, -1) for value in self.values]
+        lookup = [variable.match(value) for value in self.values]
         for value in self.seen() if -1 in lookup else ():
-            if value not in number:
+            if variable.match(value) < 0:
                 raise ValueError(
                     f"{self.name!r} has the value {value!r}, which is not among its states {listing(states)}."
                     f"{near_match(value, states)} {remedy}"
@@ -92,6 +103,8 @@ class Column:
 
 def read_column(name: Hashable, series: pd.Series) -> Column:
     """Number a column's distinct values. Blank text is a hole, and 1.0 is 1, since a hole turns integers to floats."""
+    if isinstance(series.dtype, np.dtype) and not series.dtype.isnative:  # big-endian, as from FITS or NetCDF files
+        series = series.astype(series.dtype.newbyteorder())
     array = series.array
     if isinstance(array, pd.Categorical):
         column = Column(name, array.codes, array.categories.tolist(), True, bool(array.ordered))
@@ -144,6 +157,15 @@ def check_frame(data: Any, names: Sequence[Hashable] | None = None) -> None:
                 raise ValueError(f"The data have {columns.count(name)} columns named {name!r}. Keep one of them.")
 
 
+def _merged(labels: list[Any]) -> list[Any]:
+    """The labels, where those that differ only in surrounding spaces or Unicode form have become their tidy form."""
+    spellings: dict[Any, Any] = {}
+    for label in labels:
+        key = tidy(label) if isinstance(label, str) else label
+        spellings[key] = key if key in spellings else label
+    return list(spellings.values())
+
+
 def _code_type(levels: int) -> np.dtype[Any]:
     return np.min_scalar_type(-levels - 1)
 
@@ -152,7 +174,7 @@ def _code_type(levels: int) -> np.dtype[Any]:
 def _doubt(labels: tuple[Any, ...]) -> str:
     first: dict[str, Any] = {}
     for label in labels:
-        text = spelling(label)
+        text = tidy(spelling(label))
         if text in first:
             return (
                 f"the labels {first[text]!r} and {label!r}, which differ only in case, spaces or type, and which count "

@@ -1,7 +1,6 @@
-"""From a user's graph and frame to a layout and a matrix of codes."""
+"""From a user's graph, frame and settings to variables, a layout and weights."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,37 +8,12 @@ import pandas as pd
 from pgmpy.base import DAG
 
 from pgmpy_ext.data.columns import DECLARE, Column, check_frame, check_states, read_column
+from pgmpy_ext.data.dataset import Dataset, encode
+from pgmpy_ext.data.variables import Variable
 from pgmpy_ext.messages import listing, near_match
-from pgmpy_ext.tables.layout import Floats, Ints, Layout, in_order
+from pgmpy_ext.tables.layout import Floats, Layout, in_order
 
 States = dict[Hashable, list[Any]]
-
-
-@dataclass
-class Sample:
-    """Rows as integer codes."""
-
-    layout: Layout
-    codes: Ints  # (nodes, rows); -1 is a hole
-    weights: Floats | None = None
-    orders: States = field(default_factory=dict)  # the states of ordered categoricals, from low to high
-
-    def __post_init__(self) -> None:
-        # A variable with one state is never in doubt, so its holes are filled unless the whole row is empty.
-        constant = self.layout.cardinality == 1
-        if constant.any() and self.codes.size:
-            self.codes[constant] = self.codes.max(0).clip(-1, 0)
-
-    @property
-    def has_holes(self) -> bool:
-        """Whether some row has both a value and a hole."""
-        return self.codes.min(initial=0) < 0 and bool(((self.codes.min(0) < 0) & (self.codes.max(0) >= 0)).any())
-
-    @property
-    def size(self) -> float:
-        """The total weight of the rows that hold anything."""
-        filled = self.codes.max(0) >= 0
-        return float(filled.sum() if self.weights is None else self.weights @ filled)
 
 
 def parents_of(model: Any) -> dict[Hashable, list[Hashable]]:
@@ -77,6 +51,13 @@ def declared_states(state_names: Any, nodes: Sequence[Hashable], data: pd.DataFr
     return {node: check_states(node, state_names[node]) for node in nodes if node in state_names}
 
 
+def read_dataset(data: pd.DataFrame, names: Sequence[Hashable], state_names: Any = None) -> Dataset:
+    """The named columns, each as the kind of variable that it holds, unless `state_names` gives it states."""
+    columns = read_columns(data, names)
+    declared = declared_states(state_names, names, data)
+    return encode([columns[name].variable(declared.get(name)) for name in names], columns.values())
+
+
 def settled_states(model: DAG, columns: Mapping[Hashable, Column], declared: States) -> States:
     """States that the user fixed: by `state_names`, else by a categorical dtype, else in the model's tables."""
     existing = {cpd.variable: cpd.state_names[cpd.variable] for cpd in getattr(model, "cpds", ())}
@@ -84,42 +65,59 @@ def settled_states(model: DAG, columns: Mapping[Hashable, Column], declared: Sta
     for node, column in columns.items():
         if node in declared:
             states[node] = declared[node]
+        elif node in existing and _model_decides(Variable(node, list(existing[node])), column):
+            states[node] = list(existing[node])
         elif column.declared and column.values:
             states[node] = column.own_states()
-        elif node in existing and not _is_placeholder(existing[node], column):
-            states[node] = list(existing[node])
     return states
 
 
-def _is_placeholder(states: list[Any], column: Column) -> bool:
-    """Whether these are the numbers that pgmpy gives to unnamed states, while the data name them."""
-    return list(states) == list(range(len(states))) and any(isinstance(value, str) for value in column.values)
+def _model_decides(variable: Variable, column: Column) -> bool:
+    """Whether a model keeps this variable's states when it is refitted on the column."""
+    if column.ordered and column.values:
+        return False
+    unknown = [value for value in column.values if variable.match(value) < 0]
+    if column.declared:  # `simulate` gives a categorical of just the states that it drew
+        return not unknown
+    unnamed = variable.states == list(range(len(variable.states)))  # pgmpy numbers the states that have no names
+    return not (unnamed and any(isinstance(value, str) for value in unknown))
 
 
-def encode(
+def encode_for(
     parents: Mapping[Hashable, Sequence[Hashable]],
     columns: Mapping[Hashable, Column],
     states: States,
     remedy: str = DECLARE,
-) -> Sample:
-    """The rows as codes. A node that is not in `states` gets the values seen in its column."""
-    states = {node: states.get(node) or columns[node].own_states() for node in parents}
-    if unknown := [node for node in parents if not states[node]]:
+) -> tuple[Layout, Dataset]:
+    """A graph's layout and its rows. A node that is not in `states` gets the values seen in its column."""
+    variables = [columns[node].variable(states.get(node) or columns[node].own_states()) for node in parents]
+    if unknown := [variable.name for variable in variables if not variable.states]:
         raise ValueError(
             f"The data have no values for {listing(unknown)}, so the states are unknown. "
             "List them in state_names, or use a categorical dtype."
         )
-    layout = Layout(parents, states)
-    codes = np.empty((len(parents), len(columns[layout.nodes[0]].codes)), np.min_scalar_type(-layout.cardinality.max()))
-    for row, node in zip(codes, parents):
-        row[:] = columns[node].recode(states[node], remedy)
-    return Sample(layout, codes, orders={node: columns[node].values for node in parents if columns[node].ordered})
+    return Layout(variables, parents), encode(variables, [columns[node] for node in parents], remedy)
 
 
 def aligned(series: pd.Series, data: pd.DataFrame) -> pd.Series:
-    """A Series in the order of the frame's rows if it has the same labels; otherwise it is taken by position."""
-    if series.index.equals(data.index) or len(series) != len(data) or not data.index.isin(series.index).all():
+    """A Series in the order of the frame's rows: by label if it has the same labels, by position if it has none.
+
+    Raises ValueError if it has only some of them, since either reading could be the wrong one.
+    """
+    if series.index.equals(data.index) or len(series) != len(data):
         return series
+    known = series.index.isin(data.index)
+    if not known.any():
+        return series
+    lacking = data.index[~data.index.isin(series.index)].tolist()
+    stray = series.index[~known].tolist()
+    if lacking or stray:
+        faults = [f"has the label {label!r}, which the frame lacks" for label in stray[:1]]
+        faults += [f"lacks the frame's label {label!r}" for label in lacking[:1]]
+        raise ValueError(
+            f"A Series has only some of the frame's labels: it {', and '.join(faults)}. "
+            "Give it the frame's index, or pass .to_numpy() if it is in the order of the rows."
+        )
     if not data.index.is_unique:
         raise ValueError(
             f"The rows' labels repeat, as {data.index[data.index.duplicated()].tolist()[0]!r} does, so a Series with "

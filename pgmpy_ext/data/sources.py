@@ -11,9 +11,12 @@ import pandas as pd
 from pgmpy.base import DAG
 
 from pgmpy_ext.data.columns import Column
-from pgmpy_ext.data.encoding import Sample, States, encode, read_columns
+from pgmpy_ext.data.dataset import Dataset
+from pgmpy_ext.data.encoding import States, encode_for, read_columns
+from pgmpy_ext.data.variables import Variable
 from pgmpy_ext.internals import from_cpds, values_of
 from pgmpy_ext.messages import check_number, listing, near_match, spelling, warn
+from pgmpy_ext.priors.base import Rule
 from pgmpy_ext.priors.em import learn
 from pgmpy_ext.priors.mixture import Mixture
 from pgmpy_ext.priors.transfer import Loan
@@ -141,11 +144,11 @@ class Reading:
                 for i, v in enumerate(layout.nodes)
                 if v in known
             }
-            sample = encode(parents, self.columns, dict(zip(layout.nodes, layout.states)))
-            counts = _observed_counts(sample, max_iter, tol)
+            own, sample = encode_for(parents, self.columns, dict(zip(layout.nodes, layout.states)))
+            counts = _observed_counts(own, sample, max_iter, tol)
             loan.size = sample.size
             for i in covered:
-                loan.counts[layout.entries(i)] = counts[sample.layout.entries(sample.layout.number[layout.nodes[i]])]
+                loan.counts[layout.entries(i)] = counts[own.entries(own.number[layout.nodes[i]])]
         return loan
 
     def _lend_model(self, loan: Loan, layout: Layout, covered: list[int]) -> None:
@@ -196,11 +199,11 @@ def _plain(state: Any) -> str:
     return spelling(state).removesuffix(".0")
 
 
-def _observed_counts(sample: Sample, max_iter: int, tol: float) -> Floats:
+def _observed_counts(layout: Layout, sample: Dataset, max_iter: int, tol: float) -> Floats:
     """The counts; where there are holes, expected counts scaled down to the information that they carry."""
     if not sample.has_holes:
-        return count(sample)
-    fit = learn(sample, partial(Mixture, sample.layout), max_iter, tol)
+        return count(layout, sample)
+    fit = learn(layout, sample, Rule(partial(Mixture, layout)), max_iter, tol)
     return fit.counts * fit.information
 
 
@@ -214,7 +217,7 @@ def _marginals(cpds: Mapping[Hashable, Any], families: list[list[Hashable]]) -> 
 
     probes: dict[Hashable, Sequence[Hashable]] = {("pgmpy_ext probe", k): family for k, family in enumerate(families)}
     parents: dict[Hashable, Sequence[Hashable]] = {**{v: cpd.variables[1:] for v, cpd in cpds.items()}, **probes}
-    layout = Layout(parents, {v: list(cpds[v].state_names[v]) if v in cpds else [0] for v in parents})
+    layout = Layout([Variable(v, list(cpds[v].state_names[v]) if v in cpds else [0]) for v in parents], parents)
     codes = np.array([[-1 if node in cpds else 0] for node in parents])
-    counts = Expectation(Sample(layout, codes), CLUSTER_LIMIT)(from_cpds(layout, cpds.values()))[0]
+    counts = Expectation(layout, Dataset(layout.variables, codes), CLUSTER_LIMIT)(from_cpds(layout, cpds.values()))[0]
     return [layout.table(counts, layout.number[probe])[..., 0] for probe in probes]

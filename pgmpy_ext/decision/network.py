@@ -12,6 +12,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_ext.data.columns import check_frame, check_states, read_column
 from pgmpy_ext.data.encoding import grid, labels
+from pgmpy_ext.data.variables import Variable
 from pgmpy_ext.decision.diagram import Diagram, best
 from pgmpy_ext.decision.factors import Factor
 from pgmpy_ext.decision.utilities import utility_table
@@ -174,7 +175,7 @@ class DecisionNetwork:
         diagram.solve(until=number)
         known = [diagram.names[variable] for variable in diagram.memory[number]]
         check_frame(data, known)
-        codes = [read_column(v, data[v]).recode(self.states[v], "Correct the data.") for v in known]
+        codes = [read_column(v, data[v]).recode(Variable(v, self.states[v]), "Correct the data.") for v in known]
         case = np.zeros(len(data), np.intp)
         for variable, column in zip(known, codes):
             if variable in self.decisions and column.min(initial=0) < 0:

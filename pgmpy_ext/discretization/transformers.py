@@ -238,5 +238,4 @@ def _classes(y: Any, data: pd.DataFrame) -> Ints:
             f"{listing(column.values, 3)}, but ChiMerge needs classes. Cut it into classes first, or, if each "
             "value is a class, give it the dtype 'category'."
         )
-    column.check_spelling()
-    return column.codes
+    return column.recode(column.variable())

@@ -62,7 +62,7 @@ def _numbers(name: Hashable, series: pd.Series, code_text: bool) -> Floats:
                         f"{problem} Make it numeric or an ordered categorical; if it is the time, make it the index."
                     )
                 warn(f"{problem} They are numbered in sorted order, on which the result depends.")
-            codes = column.recode(column.values if column.ordered else in_order(column.values))
+            codes = column.recode(column.variable(column.values if column.ordered else in_order(column.values)))
             values = np.where(codes < 0, np.nan, codes)
     if np.isinf(values).any():
         raise ValueError(f"{name!r} has the value {values[np.isinf(values)][0]}. Replace it with a number or NaN.")

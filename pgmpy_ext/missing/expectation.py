@@ -6,12 +6,12 @@ import networkx as nx
 import numpy as np
 from scipy.special import xlogy
 
-from pgmpy_ext.data.encoding import Sample
+from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.missing.groups import find_groups
 from pgmpy_ext.missing.plans import plan_groups
 from pgmpy_ext.missing.propagation import propagate
 from pgmpy_ext.tables.counts import count
-from pgmpy_ext.tables.layout import Floats, Ints, in_order
+from pgmpy_ext.tables.layout import Floats, Ints, Layout, in_order
 
 CLUSTER_LIMIT = 1024  # cells; inference is exact up to here, and its cost per hole is bounded by this
 CELLS_AT_A_TIME = 1 << 22  # of the frame; identical groups are merged within such a block of rows
@@ -23,9 +23,9 @@ FLOOR = 1e-12  # a row that the tables rule out still gets a share, so that EM c
 class Expectation:
     """The E-step for one sample. Holes are grouped and planned once, for all iterations."""
 
-    def __init__(self, sample: Sample, limit: int = CLUSTER_LIMIT) -> None:
-        layout = self.layout = sample.layout
-        self.limit, self.complete = limit, count(sample)
+    def __init__(self, layout: Layout, sample: Dataset, limit: int = CLUSTER_LIMIT) -> None:
+        self.layout = layout
+        self.limit, self.complete = limit, count(layout, sample)
         # Nodes are renumbered by name, so that ties in the elimination order fall alike for any order of the model.
         order = np.array([layout.number[node] for node in in_order(layout.nodes)])
         self.members = np.argsort(order)[layout.members[order]]

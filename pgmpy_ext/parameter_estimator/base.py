@@ -10,11 +10,13 @@ from pgmpy.parameter_estimator import DiscreteParameterEstimator
 
 from pgmpy_ext.data import encoding
 from pgmpy_ext.data.columns import Column
-from pgmpy_ext.data.encoding import Sample, States
+from pgmpy_ext.data.dataset import Dataset
+from pgmpy_ext.data.encoding import States
 from pgmpy_ext.internals import to_cpds
 from pgmpy_ext.messages import check_number, listing
-from pgmpy_ext.priors.em import Fit, Learner, learn
-from pgmpy_ext.tables.layout import in_order
+from pgmpy_ext.priors.base import Prior
+from pgmpy_ext.priors.em import Fit, learn
+from pgmpy_ext.tables.layout import Layout, in_order
 
 Self = TypeVar("Self", bound="SmallDataEstimator")
 
@@ -61,11 +63,11 @@ class SmallDataEstimator(DiscreteParameterEstimator):
 
         A row with weight 3 counts as three rows.
         """
-        sample = self._encode(model, data)
-        sample.weights = encoding.read_weights(sample_weight, data)
-        return self._fit_sample(sample)
+        layout, dataset = self._encode(model, data)
+        dataset.weights = encoding.read_weights(sample_weight, data)
+        return self._fit_encoded(layout, dataset)
 
-    def _encode(self, model: DAG, data: pd.DataFrame) -> Sample:
+    def _encode(self, model: DAG, data: pd.DataFrame) -> tuple[Layout, Dataset]:
         parents = encoding.parents_of(model)
         if model.latents:
             raise ValueError(
@@ -75,15 +77,15 @@ class SmallDataEstimator(DiscreteParameterEstimator):
         columns = encoding.read_columns(data, list(parents))
         declared = encoding.declared_states(self._declared_states(), list(parents), data)
         states = encoding.settled_states(model, columns, declared)
-        return encoding.encode(parents, columns, self._extend_states(columns, states))
+        return encoding.encode_for(parents, columns, self._extend_states(columns, states))
 
-    def _fit_sample(self: Self, sample: Sample) -> Self:
+    def _fit_encoded(self: Self, layout: Layout, dataset: Dataset) -> Self:
         check_number("max_iter", self.max_iter, 1, whole=True)
         check_number("tol", self.tol, 0)
-        fit = learn(sample, self._learner(sample), self.max_iter, self.tol, self.show_progress)
+        fit = learn(layout, dataset, self._prior(layout, dataset), self.max_iter, self.tol, self.show_progress)
         self._keep(fit)
-        self.parameters_ = to_cpds(sample.layout, fit.posterior.mean)
-        self.state_names_ = {node: list(states) for node, states in zip(sample.layout.nodes, sample.layout.states)}
+        self.parameters_ = to_cpds(layout, fit.posterior.mean)
+        self.state_names_ = {node: list(states) for node, states in zip(layout.nodes, layout.states)}
         self.log_likelihood_, self.n_iter_, self.converged_ = fit.log_likelihood, fit.n_iter, bool(fit.converged)
         return self
 
@@ -94,8 +96,8 @@ class SmallDataEstimator(DiscreteParameterEstimator):
         """Add to the states that the user fixed those that the estimator knows of itself."""
         return states
 
-    def _learner(self, sample: Sample) -> Learner:
-        """Check the settings, and return the method as a function from counts to a posterior."""
+    def _prior(self, layout: Layout, dataset: Dataset) -> Prior:
+        """Check the settings, and return the method."""
         raise NotImplementedError
 
     def _keep(self, fit: Fit) -> None:

@@ -15,15 +15,16 @@ from pgmpy_ext.constraints.region import Region
 from pgmpy_ext.constraints.report import report
 from pgmpy_ext.constraints.system import as_list, build, names_in
 from pgmpy_ext.data.columns import Column
-from pgmpy_ext.data.encoding import Sample, States, labels
+from pgmpy_ext.data.dataset import Dataset
+from pgmpy_ext.data.encoding import States, labels
 from pgmpy_ext.internals import inside_pgmpy_em
 from pgmpy_ext.messages import check_folds, check_method, check_number, warn
 from pgmpy_ext.parameter_estimator.base import SmallDataEstimator
 from pgmpy_ext.parameter_estimator.entropy_adaptive import EntropyAdaptive
-from pgmpy_ext.priors.base import Posterior, Spliced
-from pgmpy_ext.priors.em import MAX_ITER, TOLERANCE, Fit, Learner
+from pgmpy_ext.priors.base import Posterior, Prior, Rule, Spliced
+from pgmpy_ext.priors.em import MAX_ITER, TOLERANCE, Fit
 from pgmpy_ext.tables.counts import count
-from pgmpy_ext.tables.layout import Bools, Floats
+from pgmpy_ext.tables.layout import Bools, Floats, Layout
 
 PAPER_OPTIONS = ("equivalent_sample_size", "cv")
 
@@ -94,7 +95,7 @@ class CMAP(SmallDataEstimator):
         self.cv = cv
         super().__init__(state_names, max_iter, tol, show_progress)
 
-    def _encode(self, model: DAG, data: pd.DataFrame) -> Sample:
+    def _encode(self, model: DAG, data: pd.DataFrame) -> tuple[Layout, Dataset]:
         if not isinstance(self.prior, SmallDataEstimator | None):
             raise TypeError(f"prior is {self.prior!r}. Give EntropyAdaptive(), Transfer(...) or CMAP(...).")
         return super()._encode(model, data)
@@ -107,32 +108,32 @@ class CMAP(SmallDataEstimator):
         self.prior_ = type(self.prior)(**self.prior.get_params(deep=False)) if self.prior else EntropyAdaptive()
         return self.prior_._extend_states(columns, states)
 
-    def _learner(self, sample: Sample) -> Learner:
+    def _prior(self, layout: Layout, dataset: Dataset) -> Prior:
         self._check_settings()
         self._stated = as_list(self.constraints)
         # DiscreteEM first fits the model without its latent variables, whose states it declares all the same.
-        if (latent := set(self.state_names or ()) - set(sample.layout.nodes)) and inside_pgmpy_em():
+        if (latent := set(self.state_names or ()) - set(layout.nodes)) and inside_pgmpy_em():
             self._stated = [constraint for constraint in self._stated if not names_in(constraint) & latent]
-        region = self._region = Region(sample.layout, build(self._stated, sample), self._stated)
-        prior = self.prior_._learner(sample)
+        region = self._region = Region(layout, build(self._stated, layout), self._stated)
+        prior = self.prior_._prior(layout, dataset)
         if isinstance(self.prior_, CMAP) and (shared := self._nodes() & self.prior_._nodes()).any():
             raise ValueError(
-                f"Both this CMAP and its prior constrain {sample.layout.nodes[shared.argmax()]!r}. "
+                f"Both this CMAP and its prior constrain {layout.nodes[shared.argmax()]!r}. "
                 "Put the constraints in one list."
             )
         self.equivalent_sample_size_: pd.Series | None = None
         self._unconstrained: Posterior | None = None
-        pseudo_counts = None if self.method == "default" else self._pseudo_counts(sample)
+        pseudo_counts = None if self.method == "default" else self._pseudo_counts(layout, dataset)
 
         def learner(counts: Floats) -> Posterior:
             if pseudo_counts is not None and self.prior is None:
                 return estimate.shrink(region, counts, pseudo_counts, self.enforce)
-            free = self._unconstrained = prior(counts)
+            free = self._unconstrained = prior.update(counts)
             if pseudo_counts is not None:
                 return Spliced(estimate.shrink(region, counts, pseudo_counts, self.enforce), self._nodes(), free)
             return estimate.constrain(region, free, counts, self.enforce) if len(region.entries) else free
 
-        return learner
+        return Rule(learner)
 
     def _check_settings(self) -> None:
         size, methods = self.equivalent_sample_size, {"default": (), "published": PAPER_OPTIONS, "qmap": PAPER_OPTIONS}
@@ -140,16 +141,16 @@ class CMAP(SmallDataEstimator):
         check_number("equivalent_sample_size", size, 1e-6)
         check_folds(self.cv, "equivalent_sample_size", size)
 
-    def _pseudo_counts(self, sample: Sample) -> Floats:
+    def _pseudo_counts(self, layout: Layout, dataset: Dataset) -> Floats:
         """The paper's prior: the region's centre, which for a column without constraints is uniform, times a size."""
-        layout, region, centre = sample.layout, self._region, sample.layout.uniform.copy()
+        region, centre = self._region, layout.uniform.copy()
         if len(region.entries):
             qmap = self.method == "qmap"
             centre[region.entries] = (
                 estimate.sampled_centre(region) if qmap else boundary_centre(region, self.show_progress)
             )
         if self.equivalent_sample_size is None:
-            sizes = estimate.choose_sample_sizes(layout, count(sample), centre, self.cv or 5)
+            sizes = estimate.choose_sample_sizes(layout, count(layout, dataset), centre, self.cv or 5)
         else:
             sizes = np.full(len(layout.nodes), float(self.equivalent_sample_size))
         self.equivalent_sample_size_ = pd.Series(sizes, labels(layout.nodes))

@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from pgmpy_ext.data.encoding import Sample
+from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.messages import check_folds, check_method, check_number
 from pgmpy_ext.parameter_estimator.base import SmallDataEstimator
-from pgmpy_ext.priors.em import MAX_ITER, TOLERANCE, Learner
+from pgmpy_ext.priors.base import Prior, Rule
+from pgmpy_ext.priors.em import MAX_ITER, TOLERANCE
 from pgmpy_ext.priors.entropy import choose_epsilon, entropy_posterior
 from pgmpy_ext.priors.mixture import Mixture
 from pgmpy_ext.tables.counts import count
+from pgmpy_ext.tables.layout import Layout
 
 
 class EntropyAdaptive(SmallDataEstimator):
@@ -58,13 +60,13 @@ class EntropyAdaptive(SmallDataEstimator):
         self.cv = cv
         super().__init__(state_names, max_iter, tol, show_progress)
 
-    def _learner(self, sample: Sample) -> Learner:
+    def _prior(self, layout: Layout, dataset: Dataset) -> Prior:
         check_method(self.method, {"default": (), "published": ("epsilon", "cv")}, epsilon=self.epsilon, cv=self.cv)
         check_number("epsilon", self.epsilon, 0, 1)
         check_folds(self.cv, "epsilon", self.epsilon)
         self.epsilon_ = self.epsilon
         if self.method == "default":
-            return partial(Mixture, sample.layout)
+            return Rule(partial(Mixture, layout))
         if self.epsilon_ is None:
-            self.epsilon_ = choose_epsilon(sample.layout, count(sample), self.cv or 5)
-        return partial(entropy_posterior, sample.layout, epsilon=self.epsilon_)
+            self.epsilon_ = choose_epsilon(layout, count(layout, dataset), self.cv or 5)
+        return Rule(partial(entropy_posterior, layout, epsilon=self.epsilon_))

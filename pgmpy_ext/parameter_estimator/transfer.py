@@ -7,13 +7,16 @@ from typing import Any
 import pandas as pd
 
 from pgmpy_ext.data.columns import Column
-from pgmpy_ext.data.encoding import Sample, States, labels
+from pgmpy_ext.data.dataset import Dataset
+from pgmpy_ext.data.encoding import States, labels
 from pgmpy_ext.data.sources import Reading, Source, join_states
 from pgmpy_ext.messages import check_method, check_number
 from pgmpy_ext.parameter_estimator.base import SmallDataEstimator
+from pgmpy_ext.priors.base import Prior, Rule
 from pgmpy_ext.priors.blend import Blend
-from pgmpy_ext.priors.em import MAX_ITER, TOLERANCE, Fit, Learner
+from pgmpy_ext.priors.em import MAX_ITER, TOLERANCE, Fit
 from pgmpy_ext.priors.transfer import Borrowed, Lenders
+from pgmpy_ext.tables.layout import Layout
 
 THRESHOLD = 1000  # the paper's Z
 MAX_SOURCES = 200  # every pair of sources is compared
@@ -78,13 +81,13 @@ class Transfer(SmallDataEstimator):
         self._readings = [Reading(source, name, list(columns)) for source, name in zip(sources, names)]
         return join_states(self._readings, columns, states)
 
-    def _learner(self, sample: Sample) -> Learner:
+    def _prior(self, layout: Layout, dataset: Dataset) -> Prior:
         check_method(self.method, {"default": (), "published": ("threshold",)}, threshold=self.threshold)
         check_number("threshold", self.threshold, 1)
-        loans = [reading.loan(sample.layout, self.max_iter, self.tol) for reading in self._readings]
+        loans = [reading.loan(layout, self.max_iter, self.tol) for reading in self._readings]
         if self.method == "published":
-            return partial(Blend, sample.layout, loans, min(sample.size / (self.threshold or THRESHOLD), 1))
-        return Lenders(sample.layout, loans)
+            return Rule(partial(Blend, layout, loans, min(dataset.size / (self.threshold or THRESHOLD), 1)))
+        return Rule(Lenders(layout, loans))
 
     def _keep(self, fit: Fit) -> None:
         super()._keep(fit)

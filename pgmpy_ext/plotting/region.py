@@ -11,7 +11,6 @@ from pgmpy_ext.constraints.centre import boundary_points
 from pgmpy_ext.constraints.language import Expression
 from pgmpy_ext.constraints.region import Region
 from pgmpy_ext.constraints.system import build
-from pgmpy_ext.data.encoding import Sample
 from pgmpy_ext.plotting.canvas import BLUE, GREY, INK, ORANGE, PLAIN, RED, axes, fitted, wrapped
 from pgmpy_ext.tables.layout import Floats, Ints
 
@@ -70,9 +69,7 @@ def _locate(region: Region, entries: Sequence[Expression]) -> Ints:
     """The positions of the entries among the region's."""
     layout, found = region.layout, []
     for entry in entries:
-        matrix = (
-            build([entry >= 0], Sample(layout, np.zeros((0, 0), int))).matrix if isinstance(entry, Expression) else None
-        )
+        matrix = build([entry >= 0], layout).matrix if isinstance(entry, Expression) else None
         if matrix is None or matrix.nnz != 1:
             raise ValueError(
                 f"{entry!r} is not one entry of a table. Write P(variable, state, given=...) with every parent."

@@ -1,6 +1,9 @@
 """What every method returns: a mean for each entry, and the uncertainty around it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from scipy.special import betainc, expit
@@ -42,6 +45,26 @@ class Posterior(ABC):
         bounds = bounds.reshape(2, 3, -1)
         widths = (bounds[1] - bounds[0]) * np.array([[0.99], [1], [1.0001]])  # ties go to the central one
         return bounds[:, widths.argmin(0), np.arange(widths.shape[1])]
+
+
+class Prior(Protocol):
+    """A method: a pure function from counts to a posterior, with no memory of earlier calls."""
+
+    def update(self, counts: Floats, complete: Floats | None = None) -> Posterior:
+        """The posterior for these counts.
+
+        Under EM they are expected counts, and `complete` is the part of them that was observed in full.
+        """
+
+
+@dataclass
+class Rule:
+    """A prior that has no use for the difference between observed and imputed counts."""
+
+    posterior_of: Callable[[Floats], Posterior]
+
+    def update(self, counts: Floats, complete: Floats | None = None) -> Posterior:
+        return self.posterior_of(counts)
 
 
 class Dirichlet(Posterior):

@@ -1,19 +1,17 @@
 """EM around any method that turns counts into a posterior."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import xlogy
 
-from pgmpy_ext.data.encoding import Sample
+from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.messages import warn
-from pgmpy_ext.priors.base import Posterior
+from pgmpy_ext.priors.base import Posterior, Prior
 from pgmpy_ext.progress import progress
 from pgmpy_ext.tables.counts import count
-from pgmpy_ext.tables.layout import Floats
+from pgmpy_ext.tables.layout import Floats, Layout
 
-Learner = Callable[[Floats], Posterior]
 MAX_ITER = 200
 TOLERANCE = 0.01  # in standard errors of an entry
 
@@ -31,23 +29,27 @@ class Fit:
 
 
 def learn(
-    sample: Sample, learner: Learner, max_iter: int = MAX_ITER, tol: float = TOLERANCE, show_progress: bool = False
+    layout: Layout,
+    sample: Dataset,
+    prior: Prior,
+    max_iter: int = MAX_ITER,
+    tol: float = TOLERANCE,
+    show_progress: bool = False,
 ) -> Fit:
-    """Apply `learner` to the counts, and iterate if there are holes. Warns if that does not settle."""
-    layout = sample.layout
+    """Apply `prior` to the counts, and iterate if there are holes. Warns if that does not settle."""
     if not sample.has_holes:
-        counts = count(sample)
-        posterior = learner(counts)
+        counts = count(layout, sample)
+        posterior = prior.update(counts)
         return Fit(posterior, counts, np.ones(layout.size), float(xlogy(counts, posterior.mean).sum()))
 
     from pgmpy_ext.missing.expectation import Expectation
 
-    expect = Expectation(sample)
-    posterior, n_iter, moved = learner(expect.complete), 0, np.inf
+    expect = Expectation(layout, sample)
+    posterior, n_iter, moved = prior.update(expect.complete), 0, np.inf
     for n_iter in progress(range(1, max_iter + 1), max_iter, "EM", show_progress):  # noqa: B007
         tables = posterior.mean
         counts, _ = expect(tables)
-        posterior = learner(counts)
+        posterior = prior.update(counts, expect.complete)
         # arcsine of the square root makes a frequency's standard error 1 / (2 √rows) whatever its value
         angles = np.arcsin(np.sqrt(np.clip([tables, posterior.mean], 0, 1)))
         moved = (2 * np.sqrt(layout.spread(counts)) * np.abs(angles[1] - angles[0])).max()

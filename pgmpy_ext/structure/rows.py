@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgmpy_ext.data.columns import MOST_SPARSE_LEVELS, Column, Number, check_frame, read_column
+from pgmpy_ext.data.columns import Column, Number, check_frame, read_column
 from pgmpy_ext.data.encoding import declared_states
 from pgmpy_ext.messages import listing, warn
 from pgmpy_ext.tables.layout import Bools, Floats, Ints, in_order
@@ -58,10 +58,10 @@ def read_rows(data: pd.DataFrame, state_names: Mapping[Any, Any] | None, all_mea
     codes, measurements, cardinality, identifiers = [], [], [], []
     for name in names:
         column = read_column(name, data[name])
-        kind = "measurement" if all_measured else "categories" if name in declared else _kind(column)
+        kind = "measurement" if all_measured else "categories" if name in declared else column.kind()
         if kind == "categories":
             states = sorted(declared.get(name) or column.own_states(), key=str)
-            codes.append(column.recode(states))
+            codes.append(column.recode(column.variable(states)))
             cardinality.append(max(len(states), 1))
             continue
         codes.append(-(column.codes < 0).astype(np.int8))
@@ -85,15 +85,6 @@ def read_rows(data: pd.DataFrame, state_names: Mapping[Any, Any] | None, all_mea
         rows.measurements[~rows.usable[rows.measured]] = 0
         rows = rows.take(np.flatnonzero(matrix.max(0) >= 0)) if rows.usable.any() else replace(rows, codes=0 * matrix)
     return rows.in_order() if measurements else rows  # even the rounding of sums must not depend on the order
-
-
-def _kind(column: Column) -> str:
-    """An identifier is one even as a categorical, which a whole frame is often converted to."""
-    if column.declared and len(column.values) > MOST_SPARSE_LEVELS:
-        levels = len(column.seen())
-        if levels > max(MOST_SPARSE_LEVELS, 0.9 * np.count_nonzero(column.codes >= 0)):
-            return "identifier"
-    return column.kind()
 
 
 def _numbers(column: Column) -> Floats:

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from pgmpy_ext.data.encoding import Sample
+from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.tables.layout import Floats, Ints, Layout
 
 BLOCK = 1 << 17  # cells indexed at a time: enough to hide numpy's overhead, few enough to stay in the cache
 
 
-def count(sample: Sample) -> Floats:
+def count(layout: Layout, dataset: Dataset) -> Floats:
     """The weight of the rows that fall on each entry. A row with a hole in a family does not count for that family."""
-    layout, counts = sample.layout, np.zeros(sample.layout.size)
-    for first_row in range(0, sample.codes.shape[1], BLOCK):
+    counts = np.zeros(layout.size)
+    for first_row in range(0, dataset.codes.shape[1], BLOCK):
         rows = slice(first_row, first_row + BLOCK)
-        codes = sample.codes[:, rows]
+        codes = dataset.codes[:, rows]
         step, holes = BLOCK // codes.shape[1], codes.min() < 0
         for first in range(0, len(layout.nodes), step):
             nodes = slice(first, first + step)
@@ -26,10 +26,10 @@ def count(sample: Sample) -> Floats:
                 index += members[:, k] * strides[:, k, None]
             if holes:
                 index[members.min(1) < 0] = size
-            if sample.weights is None:
+            if dataset.weights is None:
                 tally = _tally(index.ravel(), int(size) + 1)
             else:
-                tally = np.bincount(index.ravel(), np.tile(sample.weights[rows], len(index)), size + 1)
+                tally = np.bincount(index.ravel(), np.tile(dataset.weights[rows], len(index)), size + 1)
             counts[starts[0] : starts[-1]] += tally[:size]
     return counts
 

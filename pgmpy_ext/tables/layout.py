@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pgmpy_ext.data.variables import Variable
 from pgmpy_ext.messages import listing, position
 
 Floats = NDArray[np.float64]
@@ -43,10 +44,11 @@ class Layout:
     Raises ValueError, before allocating, if the tables would hold more than `MAX_ENTRIES` entries.
     """
 
-    def __init__(self, parents: Mapping[Hashable, Sequence[Hashable]], states: Mapping[Hashable, list[Any]]) -> None:
-        self.nodes = list(parents)
+    def __init__(self, variables: Sequence[Variable], parents: Mapping[Hashable, Sequence[Hashable]]) -> None:
+        self.variables = list(variables)
+        self.nodes = [variable.name for variable in variables]
         self.number = {node: i for i, node in enumerate(self.nodes)}
-        self.states = [states[node] for node in self.nodes]
+        self.states = [variable.states for variable in variables]
         self.families = [[*(self.number[p] for p in parents[node]), i] for i, node in enumerate(self.nodes)]
         self.shapes = [tuple(len(self.states[k]) for k in family) for family in self.families]
         sizes = [math.prod(shape) for shape in self.shapes]
@@ -85,6 +87,11 @@ class Layout:
     def entries(self, node: int) -> slice:
         """The part of the flat vector that holds a node's table."""
         return slice(self.node_starts[node], self.node_starts[node + 1])
+
+    def entries_of(self, nodes: Ints) -> Ints:
+        """The positions of these nodes' entries, table after table."""
+        sizes = np.diff(self.node_starts)[nodes]
+        return np.arange(sizes.sum()) + np.repeat(self.node_starts[nodes] - starts_of(sizes)[:-1], sizes)
 
     def table(self, flat: Floats, node: int) -> Floats:
         """A view of a node's table, with an axis per parent and a last one for its states."""
