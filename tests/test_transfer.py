@@ -206,3 +206,11 @@ def test_a_model_of_constants_lends_them():
     old = graph([("a", "b")]).fit(pd.DataFrame({"a": ["x"], "b": ["u"]}), EntropyAdaptive())
     model = graph([("a", "b")]).fit(pd.DataFrame(), Transfer(Source(old), {"a": ["x", "y"], "b": ["u", "v"]}))
     assert value(model, "b", a="x", b="u") == pytest.approx(1)
+
+
+def test_a_hole_that_agrees_with_an_exact_zero_leaves_the_source_its_weight():
+    old = graph([("a", "w")])
+    old.add_cpds(TabularCPD("a", 2, [[0.5], [0.5]]), TabularCPD("w", 2, [[1, 0.1], [0, 0.9]], ["a"], [2]))
+    rows = pd.DataFrame({"a": [0, 1, 0, 1, 1, None], "w": [0, 1, 0, 1, 1, 1]})
+    without, with_hole = (Transfer(Source(old)).fit(graph(old.edges), part) for part in (rows[:5], rows))
+    assert (with_hole.source_weights_ > 0.8 * without.source_weights_).all(axis=None)

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,10 +15,9 @@ from pgmpy_ext.data.encoding import States, encode_for, read_columns
 from pgmpy_ext.data.variables import Variable
 from pgmpy_ext.internals import from_cpds, values_of
 from pgmpy_ext.messages import check_number, listing, near_match, spelling, warn
-from pgmpy_ext.priors.base import Rule
 from pgmpy_ext.priors.em import learn
-from pgmpy_ext.priors.mixture import Mixture
-from pgmpy_ext.priors.transfer import Loan
+from pgmpy_ext.priors.mixture import MixturePrior
+from pgmpy_ext.priors.transfer import SourceCounts
 from pgmpy_ext.tables.counts import count
 from pgmpy_ext.tables.layout import Floats, Layout, in_order
 
@@ -123,11 +121,13 @@ class Reading:
             f"{listing(states)}. Rename them alike, or list them all in state_names if they really are different."
         )
 
-    def loan(self, layout: Layout, max_iter: int, tol: float) -> Loan:
+    def loan(self, layout: Layout, max_iter: int, tol: float) -> SourceCounts:
         """The source's counts on the target's families."""
         known = {node for node in self.shared if self.offers(node)}
         covered = [i for i in range(len(layout.nodes)) if known.issuperset(layout.family_names(i))]
-        loan = Loan(np.zeros(layout.size), np.isin(range(len(layout.nodes)), covered), np.ones(len(layout.nodes), bool))
+        loan = SourceCounts(
+            np.zeros(layout.size), np.isin(range(len(layout.nodes)), covered), np.ones(len(layout.nodes), bool)
+        )
         if (graph := self.source.model) is not None:
             families = [set(layout.family_names(i)[:-1]) for i in range(len(layout.nodes))]
             loan.same_parents[:] = [
@@ -151,7 +151,7 @@ class Reading:
                 loan.counts[layout.entries(i)] = counts[own.entries(own.number[layout.nodes[i]])]
         return loan
 
-    def _lend_model(self, loan: Loan, layout: Layout, covered: list[int]) -> None:
+    def _lend_model(self, loan: SourceCounts, layout: Layout, covered: list[int]) -> None:
         model: Any = self.source.model
         cpds = {cpd.variable: cpd for cpd in model.cpds}
         families = [layout.family_names(i) for i in covered]
@@ -203,7 +203,7 @@ def _observed_counts(layout: Layout, sample: Dataset, max_iter: int, tol: float)
     """The counts; where there are holes, expected counts scaled down to the information that they carry."""
     if not sample.has_holes:
         return count(layout, sample)
-    fit = learn(layout, sample, Rule(partial(Mixture, layout)), max_iter, tol)
+    fit = learn(layout, sample, MixturePrior(layout), max_iter, tol)
     return fit.counts * fit.information
 
 

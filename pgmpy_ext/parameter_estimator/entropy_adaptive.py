@@ -1,16 +1,15 @@
 """The estimator that needs nothing but the rows."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.messages import check_folds, check_method, check_number
 from pgmpy_ext.parameter_estimator.base import SmallDataEstimator
-from pgmpy_ext.priors.base import Prior, Rule
+from pgmpy_ext.priors.base import Prior
 from pgmpy_ext.priors.em import MAX_ITER, TOLERANCE
-from pgmpy_ext.priors.entropy import choose_epsilon, entropy_posterior
-from pgmpy_ext.priors.mixture import Mixture
+from pgmpy_ext.priors.entropy import EntropyPrior, choose_epsilon
+from pgmpy_ext.priors.mixture import MixturePrior
 from pgmpy_ext.tables.counts import count
 from pgmpy_ext.tables.layout import Layout
 
@@ -66,7 +65,7 @@ class EntropyAdaptive(SmallDataEstimator):
         check_folds(self.cv, "epsilon", self.epsilon)
         self.epsilon_ = self.epsilon
         if self.method == "default":
-            return Rule(partial(Mixture, layout))
+            return MixturePrior(layout)
         if self.epsilon_ is None:
             self.epsilon_ = choose_epsilon(layout, count(layout, dataset), self.cv or 5)
-        return Rule(partial(entropy_posterior, layout, epsilon=self.epsilon_))
+        return EntropyPrior(layout, self.epsilon_)

@@ -1,7 +1,6 @@
 """The estimator that borrows from related data sets and models."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -12,10 +11,10 @@ from pgmpy_ext.data.encoding import States, labels
 from pgmpy_ext.data.sources import Reading, Source, join_states
 from pgmpy_ext.messages import check_method, check_number
 from pgmpy_ext.parameter_estimator.base import SmallDataEstimator
-from pgmpy_ext.priors.base import Prior, Rule
-from pgmpy_ext.priors.blend import Blend
+from pgmpy_ext.priors.base import Prior
+from pgmpy_ext.priors.blend import Blend, BlendPrior
 from pgmpy_ext.priors.em import MAX_ITER, TOLERANCE, Fit
-from pgmpy_ext.priors.transfer import Borrowed, Lenders
+from pgmpy_ext.priors.transfer import TransferPosterior, TransferPrior
 from pgmpy_ext.tables.layout import Layout
 
 THRESHOLD = 1000  # the paper's Z
@@ -84,13 +83,13 @@ class Transfer(SmallDataEstimator):
     def _prior(self, layout: Layout, dataset: Dataset) -> Prior:
         check_method(self.method, {"default": (), "published": ("threshold",)}, threshold=self.threshold)
         check_number("threshold", self.threshold, 1)
-        loans = [reading.loan(layout, self.max_iter, self.tol) for reading in self._readings]
+        offered = [reading.loan(layout, self.max_iter, self.tol) for reading in self._readings]
         if self.method == "published":
-            return Rule(partial(Blend, layout, loans, min(dataset.size / (self.threshold or THRESHOLD), 1)))
-        return Rule(Lenders(layout, loans))
+            return BlendPrior(layout, offered, min(dataset.size / (self.threshold or THRESHOLD), 1))
+        return TransferPrior(layout, offered)
 
     def _keep(self, fit: Fit) -> None:
         super()._keep(fit)
-        assert isinstance(fit.posterior, Borrowed | Blend)
+        assert isinstance(fit.posterior, TransferPosterior | Blend)
         names = labels([reading.name for reading in self._readings])
         self.source_weights_ = pd.DataFrame(fit.posterior.source_weights(), labels(fit.posterior.layout.nodes), names)

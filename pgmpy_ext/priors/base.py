@@ -1,6 +1,5 @@
 """What every method returns: a mean for each entry, and the uncertainty around it."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -8,20 +7,25 @@ from typing import Protocol
 import numpy as np
 from scipy.special import betainc, expit
 
-from pgmpy_ext.tables.layout import Bools, Floats, Layout
+from pgmpy_ext.priors.draws import Selection
+from pgmpy_ext.tables.layout import Bools, Floats, Ints, Layout
 
 Betas = tuple[Floats, Floats, Floats]  # weights, a and b of a mixture of Beta distributions: (components, entries)
 
 
-class Posterior(ABC):
+class Posterior:
     """A distribution over a network's tables."""
 
     layout: Layout
     mean: Floats
 
-    @abstractmethod
+    def sample(self, n: int, rng: np.random.Generator, nodes: Ints) -> Floats:
+        """(n, len(layout.entries_of(nodes))): joint draws of the tables of these nodes, which are ascending."""
+        raise NotImplementedError
+
     def marginals(self, part: slice) -> Betas:
         """The distribution of each entry in a run of whole columns."""
+        raise NotImplementedError
 
     def variance(self, part: slice) -> Floats:
         """The variance of each entry in a run of whole columns."""
@@ -53,7 +57,7 @@ class Prior(Protocol):
     def update(self, counts: Floats, complete: Floats | None = None) -> Posterior:
         """The posterior for these counts.
 
-        Under EM they are expected counts, and `complete` is the part of them that was observed in full.
+        Under EM they are expected counts, and `complete` holds those of the rows without a hole in the family.
         """
 
 
@@ -72,6 +76,11 @@ class Dirichlet(Posterior):
 
     def __init__(self, layout: Layout, mean: Floats, strength: Floats) -> None:
         self.layout, self.mean, self.strength = layout, mean, strength
+
+    def sample(self, n: int, rng: np.random.Generator, nodes: Ints) -> Floats:
+        selection = Selection(self.layout, nodes)
+        alpha = self.mean[selection.entries] * self.strength[selection.entries]
+        return selection.draw(alpha[:, None].repeat(n, axis=1), rng)
 
     def marginals(self, part: slice) -> Betas:
         mean, strength = self.mean[None, part], self.strength[None, part]

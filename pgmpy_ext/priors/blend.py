@@ -1,31 +1,53 @@
-"""The published transfer rule."""
+"""The published transfer rule: a weighted mean of frequencies, with weights from graphs and sample sizes alone."""
 
 import numpy as np
 
-from pgmpy_ext.priors.base import Betas, Posterior
-from pgmpy_ext.priors.transfer import Loan
-from pgmpy_ext.tables.layout import Floats, Layout
+from pgmpy_ext.priors.base import Betas, Dirichlet, Posterior
+from pgmpy_ext.priors.transfer import SourceCounts
+from pgmpy_ext.tables.layout import Floats, Ints, Layout
+
+FEWEST_ROWS = 1e-3  # what an empty column counts for when precisions are added up
+
+
+class BlendPrior:
+    """The estimate balance * θ + (1 - balance) * Σ ω θₛ, of the target's frequencies θ and the sources' θₛ."""
+
+    def __init__(self, layout: Layout, sources: list[SourceCounts], balance: float) -> None:
+        self.layout = layout
+        is_candidate = np.array([source.covers & source.same_parents for source in sources])
+        by_structure = _shares(is_candidate / np.array([[1 + source.arcs_apart] for source in sources]))
+        by_volume = _shares(is_candidate * np.array([[source.size] for source in sources]))
+        self.weights = (1 - balance) * _shares(by_structure + by_volume)  # (sources, nodes)
+
+        self.borrowed = np.zeros(layout.size)
+        self.borrowed_noise = np.zeros(layout.size)
+        for source, node_weights in zip(sources, self.weights):
+            weights = node_weights[layout.entry_node]
+            self.borrowed += weights * layout.normalise(source.counts if source.tables is None else source.tables)
+            self.borrowed_noise += _noise(layout, weights, source.counts)
+
+    def update(self, counts: Floats, complete: Floats | None = None) -> "Blend":
+        layout = self.layout
+        own_weights = np.maximum(1 - self.weights.sum(0), 0)[layout.entry_node]
+        mean = layout.normalise(own_weights * layout.normalise(counts) + self.borrowed)
+        rows = 1 / (_noise(layout, own_weights, counts) + self.borrowed_noise)
+        return Blend(layout, mean, rows, self.weights)
 
 
 class Blend(Posterior):
-    """The published transfer: a weighted mean of frequencies, with weights from graphs and sample sizes alone."""
+    """The paper has no posterior. This one has the sampling noise of frequencies from `rows` rows."""
 
-    def __init__(self, layout: Layout, loans: list[Loan], balance: float, counts: Floats) -> None:
-        candidate = np.array([loan.covers & loan.same_parents for loan in loans])
-        structure = _shares(candidate / (1 + np.array([[loan.arcs_apart] for loan in loans])))
-        volume = _shares(candidate * np.array([[loan.size] for loan in loans]))
-        self.weights = (1 - balance) * _shares(structure + volume)  # (sources, nodes)
-        weights = np.vstack([1 - self.weights.sum(0), self.weights])[:, layout.entry_node]
-        tables = [counts, *(loan.counts if loan.tables is None else loan.tables for loan in loans)]
+    def __init__(self, layout: Layout, mean: Floats, rows: Floats, weights: Floats) -> None:
         self.layout = layout
-        self.mean = layout.normalise((weights.clip(0) * np.array([layout.normalise(t) for t in tables])).sum(0))
-        # The paper has no posterior. A weighted mean of frequencies is as precise as this many rows.
-        rows = np.array([layout.spread(n) for n in (counts, *(loan.counts for loan in loans))])
-        self.rows = 1 / (weights**2 / np.maximum(rows, 1e-3)).sum(0)
+        self.mean = mean
+        self.weights = weights
+        self.noise = Dirichlet(layout, (mean * rows + layout.uniform) / (rows + 1), rows + 1)
+
+    def sample(self, n: int, rng: np.random.Generator, nodes: Ints) -> Floats:
+        return self.noise.sample(n, rng, nodes)
 
     def marginals(self, part: slice) -> Betas:
-        a, b = self.mean[None, part] * self.rows[part], (1 - self.mean[None, part]) * self.rows[part]
-        return np.ones_like(a), a + self.layout.uniform[part], b + 1 - self.layout.uniform[part]
+        return self.noise.marginals(part)
 
     def source_weights(self) -> Floats:
         """(nodes, sources): each source's share of the estimate."""
@@ -34,3 +56,8 @@ class Blend(Posterior):
 
 def _shares(values: Floats) -> Floats:
     return values / np.maximum(values.sum(0), 1e-300)
+
+
+def _noise(layout: Layout, weights: Floats, counts: Floats) -> Floats:
+    """A term of Σ w² / n. A weighted mean of frequencies is as precise as one from 1 / that sum rows."""
+    return weights**2 / np.maximum(layout.spread(counts), FEWEST_ROWS)

@@ -1,5 +1,7 @@
 """The published entropy-adaptive prior."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import entr, ndtr, xlogy
 
@@ -9,6 +11,17 @@ from pgmpy_ext.tables.layout import Floats, Layout
 
 EPSILONS = (0.0001, 0.001, 0.005, 0.01, 0.05, 0.1, 0.2, 0.5)  # the values that the paper tries
 NARROWEST = 1e-9  # a smaller standard deviation counts as zero, which leaves the frequencies as they are
+
+
+@dataclass
+class EntropyPrior:
+    """The published prior at one width."""
+
+    layout: Layout
+    epsilon: float
+
+    def update(self, counts: Floats, complete: Floats | None = None) -> Dirichlet:
+        return entropy_posterior(self.layout, counts, self.epsilon)
 
 
 def entropy_posterior(layout: Layout, counts: Floats, epsilon: float) -> Dirichlet:

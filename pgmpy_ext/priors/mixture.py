@@ -4,10 +4,13 @@ Sharp components suit columns of low entropy and strong ones suit columns near a
 by marginal likelihood for the network, then for nodes with none, one or more parents, then for each node.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import gammaln
 
 from pgmpy_ext.priors.base import Betas, Posterior
+from pgmpy_ext.priors.draws import Selection, draw_categories
 from pgmpy_ext.priors.guesses import NAMES, guess
 from pgmpy_ext.tables.layout import Floats, Ints, Layout
 
@@ -26,6 +29,16 @@ NETWORK_INERTIA, KIND_INERTIA, NODE_INERTIA = 8.0, 4.0, 3.0
 SMOOTH = len(NAMES) * len(STRENGTHS)
 START = np.concatenate([np.tile(STRENGTH_WEIGHTS / len(NAMES), len(NAMES)), np.full(len(PEAKS), PEAK_WEIGHT)])
 ROOT = np.concatenate([np.tile(ROOT_FACTORS, len(NAMES)), np.ones(len(PEAKS))])
+
+
+@dataclass
+class MixturePrior:
+    """The default prior."""
+
+    layout: Layout
+
+    def update(self, counts: Floats, complete: Floats | None = None) -> "Mixture":
+        return Mixture(self.layout, counts)
 
 
 class Mixture(Posterior):
@@ -84,6 +97,24 @@ class Mixture(Posterior):
         result[SMOOTH:] += (top + np.log(total)).take(self.seen, 1)
         return result, modes
 
+    def sample(self, n: int, rng: np.random.Generator, nodes: Ints) -> Floats:
+        selection = Selection(self.layout, nodes)
+        return selection.draw(self.draw_parameters(n, rng, selection), rng)
+
+    def draw_parameters(self, n: int, rng: np.random.Generator, selection: Selection) -> Floats:
+        """(selected entries, n): the posterior Dirichlet parameters of a component drawn for each column."""
+        entries, column = selection.entries, self.layout.entry_column[selection.entries]
+        component = draw_categories(self.weights[:, selection.columns].T, n, rng)[selection.entry_column]
+        smooth = self.guesses[:, None, entries] * self.strengths[: len(STRENGTHS), column]
+        priors = np.vstack([smooth.reshape(SMOOTH, -1), self.leaks[:, column]])
+        alpha = np.take_along_axis(priors.T, component, axis=1)
+        uniform = rng.random((len(selection.columns), n))[selection.entry_column]
+        for k, modes in enumerate(self.modes[:, entries]):
+            upper = modes.cumsum() - selection.entry_column
+            on_peak = (component == SMOOTH + k) & ((upper - modes)[:, None] <= uniform) & (uniform < upper[:, None])
+            alpha[on_peak] = PEAKS[k, 0]
+        return alpha + self.counts[entries, None]
+
     def marginals(self, part: slice) -> Betas:
         column = self.layout.entry_column[part]
         weights, strengths = self.weights[:, column], _per_component(self.strengths[:, column])
@@ -96,8 +127,12 @@ class Mixture(Posterior):
 
 
 def log_rising(start: Floats, steps: Floats) -> Floats:
-    """The log of the rising factorial, from which a Dirichlet's marginal likelihood is built."""
-    return gammaln(start + steps) - gammaln(start)
+    """The log of the rising factorial, from which a Dirichlet's marginal likelihood is built.
+
+    It is linear between whole steps: a tenth of an imputed row costs a tenth of a row, even of one all but ruled out.
+    """
+    whole = np.floor(steps)
+    return gammaln(start + whole) - gammaln(start) + (steps - whole) * np.log(start + whole)
 
 
 def _per_component(by_strength: Floats) -> Floats:

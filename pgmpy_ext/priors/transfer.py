@@ -7,9 +7,10 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from pgmpy_ext.priors.base import Betas, Posterior
+from pgmpy_ext.priors.draws import Selection, draw_categories
 from pgmpy_ext.priors.guesses import others
 from pgmpy_ext.priors.mixture import Mixture, log_rising
-from pgmpy_ext.tables.layout import Bools, Floats, Layout
+from pgmpy_ext.tables.layout import Bools, Floats, Ints, Layout
 
 CLOSENESS = np.array([4, 16, 64, 256, 1e12, 16, 128])  # the most rows per column that a subset can count for
 SHIFTED = np.array([0, 0, 0, 0, 0, 1, 1])  # which of these first move the table to the target's base rates
@@ -22,7 +23,7 @@ INERTIA = 2.0  # nodes' worth of belief in the starting values of what is learnt
 
 
 @dataclass
-class Loan:
+class SourceCounts:
     """What one source offers, on the target's layout."""
 
     counts: Floats  # per entry; what a fitted model's sample would have held
@@ -33,17 +34,17 @@ class Loan:
     arcs_apart: int = 0  # arcs that only one of the two graphs has
 
 
-class Lenders:
+class TransferPrior:
     """The sources, and what can be worked out about them before seeing the target's counts."""
 
-    def __init__(self, layout: Layout, loans: list[Loan]) -> None:
-        self.layout, self.loans = layout, loans
-        self.counts = np.array([loan.counts for loan in loans])
-        self.covers = np.array([loan.covers for loan in loans]) & (self.per_node(self.counts) > 0)
-        self.odds = np.where([loan.same_parents for loan in loans], 0, np.log(OTHER_PARENTS))
-        self.agreement = np.zeros((len(loans), len(loans), len(layout.nodes)))
+    def __init__(self, layout: Layout, sources: list[SourceCounts]) -> None:
+        self.layout, self.sources = layout, sources
+        self.counts = np.array([source.counts for source in sources])
+        self.covers = np.array([source.covers for source in sources]) & (self.per_node(self.counts) > 0)
+        self.odds = np.where([source.same_parents for source in sources], 0, np.log(OTHER_PARENTS))
+        self.agreement = np.zeros((len(sources), len(sources), len(layout.nodes)))
         alone = np.array([self._jeffreys(counts[None])[0] for counts in self.counts])
-        for s in range(1, len(loans)):
+        for s in range(1, len(sources)):
             factor = self._jeffreys(self.counts[:s] + self.counts[s]) - alone[:s] - alone[s]
             self.agreement[s, :s] = factor.clip(-MOST_DISAGREEMENT, MOST_DISAGREEMENT)
         self.subsets: Subsets | None = None
@@ -57,15 +58,18 @@ class Lenders:
         columns = log_rising(layout.column_width / 2, np.add.reduceat(counts, layout.column_starts[:-1], axis=1))
         return self.per_node(log_rising(np.array(0.5), counts)) - np.add.reduceat(columns, layout.first_columns, axis=1)
 
-    def __call__(self, counts: Floats) -> "Borrowed":
+    def update(self, counts: Floats, complete: Floats | None = None) -> "TransferPosterior":
         """The posterior for these counts of the target.
 
-        EM starts with the counts of complete rows. Sources are ranked on those, and later counts carry no more
-        evidence than those: imputed rows would only confirm the source that they were imputed from.
+        Sources are ranked on the complete rows, and expected counts carry no more evidence than those: imputed
+        rows would only confirm the source that they were imputed from.
         """
-        if self.subsets is None:
-            self.subsets, self.complete = Subsets(self, self._members(counts)), self.per_node(counts)
-        return Borrowed(self.subsets, counts, self.complete / np.maximum(self.per_node(counts), 1e-300))
+        complete = counts if complete is None else complete
+        members = self._members(complete)
+        if self.subsets is None or not np.array_equal(members, self.subsets.members):  # a cache: it changes no result
+            self.subsets = Subsets(self, members)
+        observed = self.per_node(complete) / np.maximum(self.per_node(counts), 1e-300)
+        return TransferPosterior(self.subsets, counts, observed)
 
     def _members(self, counts: Floats) -> Bools:
         """(subsets, sources, nodes): the subsets to try."""
@@ -88,16 +92,16 @@ class Lenders:
 class Subsets:
     """The prior that each subset of sources implies, at each closeness."""
 
-    def __init__(self, lenders: Lenders, members: Bools) -> None:
-        layout, self.lenders, self.members = lenders.layout, lenders, members
+    def __init__(self, prior: TransferPrior, members: Bools) -> None:
+        layout, self.prior, self.members = prior.layout, prior, members
         self.layout, self.in_subset = layout, members.astype(float)
-        is_model = np.array([loan.tables is not None for loan in lenders.loans])
-        tables = np.array([layout.uniform if loan.tables is None else loan.tables for loan in lenders.loans])
-        source_rows = np.add.reduceat(lenders.counts, layout.column_starts[:-1], axis=1)[:, layout.entry_column]
+        is_model = np.array([source.tables is not None for source in prior.sources])
+        tables = np.array([layout.uniform if source.tables is None else source.tables for source in prior.sources])
+        source_rows = np.add.reduceat(prior.counts, layout.column_starts[:-1], axis=1)[:, layout.entry_column]
         centres, rows = [], []
         for subset in members:
             inside = subset[:, layout.entry_node]
-            pooled, centre = (lenders.counts * inside).sum(0), np.zeros(layout.size)
+            pooled, centre = (prior.counts * inside).sum(0), np.zeros(layout.size)
             has_rows = inside[~is_model].any(0)
             if has_rows.any():
                 centre = Mixture(layout, pooled).mean
@@ -110,13 +114,13 @@ class Subsets:
             np.array(rows)[:, None],
         )  # (subsets, entries), (subsets, 1, columns)
         self.strengths = 2 + CLOSENESS[:, None] * pooled_rows / (CLOSENESS[:, None] + pooled_rows)
-        self.possible = np.asarray(~(members & ~lenders.covers).any(1) & members.any(1))  # (subsets, nodes)
+        self.possible = np.asarray(~(members & ~prior.covers).any(1) & members.any(1))  # (subsets, nodes)
         self.possible[1:] &= (members[1:] != members[:-1]).any(1)
-        pairs = np.array([np.einsum("sn,stn,tn->n", one, lenders.agreement, one) for one in self.in_subset])
+        pairs = np.array([np.einsum("sn,stn,tn->n", one, prior.agreement, one) for one in self.in_subset])
         # In a large subset each source answers for its mean agreement with two others, as it does among three.
         self.agreement = pairs * 2 / np.maximum(members.sum(1) - 1, 2)
         self.volume = -np.log1p(ENOUGH_ROWS / (np.add.reduceat(np.array(rows), layout.first_columns, axis=1) + 1e-9))
-        self.odds = np.einsum("hsn,sn->hn", self.in_subset, lenders.odds)
+        self.odds = np.einsum("hsn,sn->hn", self.in_subset, prior.odds)
 
     def means(self, counts: Floats) -> Floats:
         """(subsets, 2, entries): each subset's tables as they are, and moved to the target's base rates.
@@ -150,7 +154,7 @@ class Subsets:
         return result
 
 
-class Borrowed(Posterior):
+class TransferPosterior(Posterior):
     """The posterior averaged over no transfer and every subset and closeness."""
 
     def __init__(self, subsets: Subsets, counts: Floats, observed: Floats) -> None:
@@ -167,6 +171,20 @@ class Borrowed(Posterior):
             self.mean += counts * scaled.sum(0)[layout.entry_column] + (means * pulls).sum(0)
         self.mean = layout.normalise(self.mean)
 
+    def sample(self, n: int, rng: np.random.Generator, nodes: Ints) -> Floats:
+        selection = Selection(self.layout, nodes)
+        entries = selection.entries[:, None]
+        node = self.layout.entry_node[selection.entries]
+        is_first = np.diff(node, prepend=-1) != 0
+        weights = np.vstack([*self.weights, self.alone]).T
+        hypothesis = draw_categories(weights[node[is_first]], n, rng)[is_first.cumsum() - 1]
+        subset, closeness = np.divmod(hypothesis, len(CLOSENESS))
+        alone = subset == len(self.means)
+        subset[alone] = 0
+        strength = self.subsets.strengths[subset, closeness, self.layout.entry_column[entries]]
+        borrowed = strength * self.means[subset, SHIFTED[closeness], entries] + self.counts[entries]
+        return selection.draw(np.where(alone, self.own.draw_parameters(n, rng, selection), borrowed), rng)
+
     def marginals(self, part: slice) -> Betas:
         column, node = self.layout.entry_column[part], self.layout.entry_node[part]
         strength, own = self.subsets.strengths[:, :, column], self.own.marginals(part)
@@ -178,7 +196,7 @@ class Borrowed(Posterior):
     def source_weights(self) -> Floats:
         """(nodes, sources): each source's share of the estimate. What is left of 1 is the target's own."""
         layout, subsets = self.layout, self.subsets
-        rows = np.add.reduceat(subsets.lenders.counts, layout.column_starts[:-1], axis=1)
+        rows = np.add.reduceat(subsets.prior.counts, layout.column_starts[:-1], axis=1)
         # Columns count by the rows that they have on either side.
         importance, shares = self.own.rows + rows.mean(0), np.zeros_like(rows)
         for weights, strength, subset in zip(self.weights, subsets.strengths, subsets.members):
@@ -195,7 +213,7 @@ def _weigh(subsets: Subsets, gain: Floats, has_rows: Bools) -> tuple[Floats, Flo
     `gain` is each hypothesis's log Bayes factor over no transfer. How reliable each source is, how close sources
     tend to be and how often none helps are shared by all nodes, and fitted by EM.
     """
-    covers, served = subsets.lenders.covers, subsets.possible.any(0)
+    covers, served = subsets.prior.covers, subsets.possible.any(0)
     reliable, close, none = np.full(len(covers), 0.5), np.full(len(CLOSENESS), 1 / len(CLOSENESS)), 0.5
     informative = served & has_rows
     for _ in range(11):
