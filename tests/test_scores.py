@@ -9,7 +9,7 @@ import statsmodels.api as sm
 from pgmpy.structure_score import BICGauss
 from scipy.special import gammaln, logsumexp, xlogy
 
-from pgmpy_ext.structure.rows import read_rows
+from pgmpy_ext.structure.reading import read_rows
 from pgmpy_ext.structure.scores import Scoring
 
 STATES = {"a": 2, "b": 3, "c": 4, "d": 7, "e": 9, "f": 300}

@@ -9,14 +9,14 @@ import pandas as pd
 from pgmpy.base import DAG, PDAG
 
 from pgmpy_ext.data.encoding import labels
-from pgmpy_ext.flow.information import check_pairs, check_serial, check_stationary
-from pgmpy_ext.flow.series import centred, detrended, read_steps
 from pgmpy_ext.internals import discovery_base
 from pgmpy_ext.messages import check_method, check_number, position
+from pgmpy_ext.structure.base import Search
+from pgmpy_ext.structure.bootstrap import bootstrap
+from pgmpy_ext.structure.flow_searches import PublishedSearch, TimeSeriesSearch
 from pgmpy_ext.structure.graphs import acyclic
 from pgmpy_ext.structure.knowledge import read_knowledge
-from pgmpy_ext.structure.methods import Task
-from pgmpy_ext.structure.rows import read_rows, sorted_names
+from pgmpy_ext.structure.reading import sorted_names
 from pgmpy_ext.tables.layout import Bools
 
 Base: Any = discovery_base()
@@ -48,6 +48,8 @@ class AGS(Base):
         Variables to treat as categories, with their states.
     show_progress : bool, default True
         Show a bar when the search takes long, unless pgmpy's configuration forbids it.
+    random_state : int, Generator or None, default 0
+        The source of every random choice: the search's restarts, the resamples and the values drawn for holes.
 
     Attributes
     ----------
@@ -87,6 +89,7 @@ class AGS(Base):
         n_jobs: int | None = None,
         state_names: Mapping[Any, Any] | None = None,
         show_progress: bool = True,
+        random_state: int | np.random.Generator | None = 0,
     ) -> None:
         self.method = method
         self.scoring_method = scoring_method
@@ -97,6 +100,7 @@ class AGS(Base):
         self.n_jobs = n_jobs
         self.state_names = state_names
         self.show_progress = show_progress
+        self.random_state = random_state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -107,13 +111,14 @@ class AGS(Base):
         """Learn the graph of the frame `X`. `y` is ignored. The columns of an array are named x0, x1 and so on."""
         data = pd.DataFrame(X).add_prefix("x") if isinstance(X, np.ndarray) else X
         names = sorted_names(data)
-        task = self._task(data, names)
-        result = task.solve(self.show_progress)
-        shares = task.bootstrap(self.n_bootstrap, self.n_jobs, self.show_progress) if self.n_bootstrap else None
+        search = self._search(data, names)
+        rng = np.random.default_rng(self.random_state)
+        result = search.run(rng, self.show_progress)
+        shares = bootstrap(search, self.n_bootstrap, rng, self.n_jobs, self.show_progress) if self.n_bootstrap else None
 
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        self._names, self._knowledge, self._shares = names, task.knowledge, shares
+        self._names, self._knowledge, self._shares = names, search.knowledge, shares
         self.variables_, self.n_features_in_ = data.columns.tolist(), len(names)
         if all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(self.variables_, object)
@@ -122,18 +127,18 @@ class AGS(Base):
         if self.return_type.lower() == "dag":
             self.causal_graph_ = self._graph(DAG(), graph)
         else:
-            open_ = task.undirected(graph)
+            open_ = search.undirected(graph)
             self.causal_graph_ = PDAG(self._arcs(graph & ~open_), self._arcs(open_))
             self.causal_graph_.add_nodes_from(self.variables_)
         self.adjacency_matrix_ = self._frame((graph | open_.T).astype(int))
         if result.trace:
             self.score_trace_ = result.trace
-        if result.flow_graph is not None:
+        if result.flow is not None:
             self.flow_matrix_ = self._frame(result.flow)
-            if self.method == "published":
-                self.initial_graph_ = self._graph(DAG(), result.flow_graph)
-            else:
-                self.flow_graph_ = self._graph(nx.DiGraph(), result.flow_graph)
+        if result.initial_graph is not None:
+            self.initial_graph_ = self._graph(DAG(), result.initial_graph)
+        if result.flow_graph is not None:
+            self.flow_graph_ = self._graph(nx.DiGraph(), result.flow_graph)
         if shares is not None:
             strength = shares + shares.T
             arcs = pd.DataFrame(self._arcs(shares > 0), columns=["from", "to"])
@@ -157,32 +162,19 @@ class AGS(Base):
         own = self.adjacency_matrix_.loc[labels(self._names), labels(self._names)].to_numpy()
         return self._graph(DAG(), acyclic((strength > threshold) * (self._shares + 0.05 * own), self._knowledge))
 
-    def _task(self, data: pd.DataFrame, names: list[Hashable]) -> Task:
+    def _search(self, data: pd.DataFrame, names: list[Hashable]) -> Search:
         methods = {"default": SCORED, "published": SCORED, "time_series": ()}
         check_method(self.method, methods, scoring_method=self.scoring_method, state_names=self.state_names)
         position(str(self.return_type).lower(), ["dag", "pdag", "cpdag"], "the return types")
         check_number("n_bootstrap", self.n_bootstrap, 0, whole=True)
-        task = Task(read_knowledge(self.expert_knowledge, names, self.max_indegree))
+        knowledge = read_knowledge(self.expert_knowledge, names, self.max_indegree)
         if self.method == "time_series":
-            task.steps = detrended(read_steps(data, names))
-            check_stationary(task.steps)
-            return task
-        from pgmpy_ext.structure.scores import Scoring
-
-        task.scoring = Scoring.of(self.scoring_method)
-        task.rows = rows = read_rows(data, self.state_names, task.scoring.gaussian)
-        task.knowledge.restrict(rows)
-        if task.scoring.custom is not None and (self.n_bootstrap or rows.codes.min() < 0):
-            raise ValueError(
-                f"A {type(self.scoring_method).__name__} object holds its own rows, so they cannot be "
-                f"{'resampled' if self.n_bootstrap else 'completed where they have holes'}. Give a score by name."
-            )
+            return TimeSeriesSearch(data, names, knowledge)
         if self.method == "published":
-            task.scoring.name = task.scoring.name or "bic"
-            task.steps = centred(read_steps(data, names, code_text=True))
-            check_serial(task.steps)
-            check_pairs(task.steps)
-        return task
+            return PublishedSearch(data, names, knowledge, self.scoring_method, self.state_names)
+        from pgmpy_ext.structure.search import OrderSearch  # imports numba
+
+        return OrderSearch(data, knowledge, self.scoring_method, self.state_names)
 
     def _arcs(self, graph: Bools) -> list[tuple[Hashable, Hashable]]:
         return [(self._names[a], self._names[b]) for a, b in np.argwhere(graph).tolist()]

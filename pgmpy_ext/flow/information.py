@@ -9,7 +9,7 @@ from scipy.special import chdtri, stdtr
 from pgmpy_ext.data.encoding import labels
 from pgmpy_ext.flow.series import Steps, centred, detrended, read_steps
 from pgmpy_ext.messages import check_number, listing, warn
-from pgmpy_ext.structure.rows import sorted_names
+from pgmpy_ext.structure.reading import sorted_names
 from pgmpy_ext.tables.layout import Bools, Floats
 
 COLLINEAR = 1e-10  # the share of a series' variance that the others must leave unexplained

@@ -7,7 +7,7 @@ import numpy as np
 from numba.extending import intrinsic
 
 from pgmpy_ext.compiled import inner, kernel
-from pgmpy_ext.structure.rows import Rows
+from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.tables.layout import MAX_ENTRIES, Floats, Ints, starts_of
 
 MIXTURE, K2, BDEU, BDS, LIKELIHOOD = range(5)
@@ -20,8 +20,8 @@ TOO_LARGE = -1e8  # per parent, for a family whose table could not be fitted
 class DiscreteScore:
     """A decomposable score. `setting` is BDeu's equivalent sample size, or the likelihood's penalty per parameter."""
 
-    def __init__(self, rows: Rows, kind: int, setting: float = 0.0, arc_cost: float = 0.0) -> None:
-        self.kind, self.setting, self.weight = kind, float(setting), 1 / rows.copies
+    def __init__(self, rows: Dataset, kind: int, setting: float = 0.0, arc_cost: float = 0.0) -> None:
+        self.kind, self.setting, self.weight = kind, float(setting), rows.size / rows.n_rows
         self.arc_cost = float(arc_cost)
         self.codes, self.cardinality = rows.codes, rows.cardinality.astype(np.int64)
         self.codes = self.codes.astype(np.uint8 if self.cardinality.max() < 256 else np.uint32)

@@ -9,28 +9,32 @@ from dataclasses import replace
 
 import numpy as np
 
+from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.progress import progress
+from pgmpy_ext.structure.base import Result
 from pgmpy_ext.structure.mixed_scores import cell_sums, cells_of
-from pgmpy_ext.structure.rows import Rows
 from pgmpy_ext.tables.layout import Bools, Floats, Ints
 
-Found = tuple[Bools, list[float]]  # a graph, and the scores on the way to it
 SEARCHES, SWEEPS = 8, 4  # the sweeps over all holes come between two searches
 MOST_COPIES, ENOUGH_ROWS = 5, 5000  # small samples are completed several times over, which averages out the draws
 PROPOSALS = 8  # per hole in a measurement
 
 
-def search_with_holes(rows: Rows, find: Callable[[Rows], Found], takes_copies: bool, show_progress: bool) -> Found:
+def search_with_holes(
+    rows: Dataset, find: Callable[[Dataset], Result], takes_copies: bool, rng: np.random.Generator, show_progress: bool
+) -> Result:
     """What `find` gives on complete rows, for rows that may have holes."""
     if rows.codes.min() >= 0:
         return find(rows)
     n = rows.codes.shape[1]
     copies = min(max(ENOUGH_ROWS // n, 1), MOST_COPIES) if takes_copies else 1
-    chain = _Chain(replace(rows.in_order().take(np.tile(np.arange(n), copies)), copies=copies))
+    chain = _Chain(
+        replace(rows.in_order().take(np.tile(np.arange(n), copies)), weights=np.full(n * copies, 1 / copies)), rng
+    )
     found = find(chain.rows)
     for _ in progress(range(SEARCHES - 1), SEARCHES - 1, "AGS with holes", show_progress):
         for _ in range(SWEEPS):
-            chain.sweep(found[0])
+            chain.sweep(found.graph)
         found = find(chain.rows)
     return found
 
@@ -38,22 +42,24 @@ def search_with_holes(rows: Rows, find: Callable[[Rows], Found], takes_copies: b
 class _Chain:
     """A Gibbs sampler over the holes, which it fills in place."""
 
-    def __init__(self, rows: Rows) -> None:
-        self.rows, self.rng, self.position = rows, np.random.default_rng(0), rows.measured.cumsum() - 1
+    def __init__(self, rows: Dataset, rng: np.random.Generator) -> None:
+        self.rows = rows
+        self.rng = rng
+        self.measured = rows.cardinality == 0
         self.holes = {v: np.flatnonzero(codes < 0) for v, codes in enumerate(rows.codes) if codes.min() < 0}
         for v, holes in self.holes.items():
             seen = np.delete(self.values(v), holes)  # a resample may have none
             self.values(v)[holes] = self.rng.choice(seen, len(holes)) if len(seen) else 0
-        rows.codes[rows.measured] = 0
+        rows.codes[self.measured] = 0
 
     def values(self, v: int) -> Floats:
-        return self.rows.measurements[self.position[v]] if self.rows.measured[v] else self.rows.codes[v]
+        return self.rows.measurements[v] if self.measured[v] else self.rows.codes[v]
 
     def sweep(self, graph: Bools) -> None:
         families = [_Family(self, [*np.flatnonzero(graph[:, v]), v]) for v in range(len(graph))]
         for v, holes in self.holes.items():
             values, size = self.values(v), len(holes)
-            if self.rows.measured[v]:
+            if self.measured[v]:
                 # The present value and the proposals are exchangeable around a centre, so the density alone decides.
                 spread = values.std() * 10 ** self.rng.uniform(-2, 0.3, size)
                 noise = self.rng.standard_normal((PROPOSALS, size))
@@ -69,13 +75,13 @@ class _Family:
 
     def __init__(self, chain: _Chain, members: list[int]) -> None:
         rows = chain.rows
-        self.chain, self.members, self.measured = chain, members, rows.measured[members]
+        self.chain, self.members, self.measured = chain, members, chain.measured[members]
         self.cardinality = rows.cardinality[members]
         values, self.table = [chain.values(v) for v in members], None
         if not self.measured[-1]:
             r = self.cardinality[-1]
             counts = np.bincount(self._cells(values), minlength=self.cardinality[~self.measured].prod()).reshape(-1, r)
-            counts = counts / rows.copies + 1 / r
+            counts = counts * rows.size / rows.n_rows + 1 / r
             self.table = np.log(counts / counts.sum(1, keepdims=True)).ravel()
         # The density is that of the measurements in the family over that of those among the parents.
         self.normals = [

@@ -1,14 +1,15 @@
 """pgmpy's ExpertKnowledge as two matrices."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import networkx as nx
 import numpy as np
 
+from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.messages import check_number, listing, position
-from pgmpy_ext.structure.rows import Rows
+from pgmpy_ext.structure.reading import varying
 from pgmpy_ext.tables.layout import MAX_ENTRIES, Bools, in_order
 
 MOST_PARENTS = 20  # more would never fit a table
@@ -22,9 +23,9 @@ class Knowledge:
     required: Bools
     max_indegree: int | None
 
-    def restrict(self, rows: Rows) -> None:
+    def restricted_to(self, rows: Dataset) -> "Knowledge":
         """Allow constants and identifiers no arcs but required ones. Raises ValueError if those cannot be scored."""
-        self.allowed &= (rows.usable & rows.usable[:, None]) | self.required
+        varies = varying(rows)
         for child in np.flatnonzero(self.required.any(0)):
             family = np.append(np.flatnonzero(self.required[:, child]), child)
             if np.maximum(rows.cardinality[family], 1).prod(dtype=float) > MAX_ENTRIES:
@@ -32,6 +33,7 @@ class Knowledge:
                     f"With its required parents, the table of {rows.names[child]!r} would pass the limit of "
                     f"{MAX_ENTRIES:,} entries. Require fewer parents, or merge states."
                 )
+        return replace(self, allowed=self.allowed & np.outer(varies, varies) | self.required)
 
 
 def read_knowledge(expert: Any, names: list[Hashable], max_indegree: int | None) -> Knowledge:

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import xlogy
 
+from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.structure.discrete_scores import TOO_LARGE
-from pgmpy_ext.structure.rows import Rows
 from pgmpy_ext.tables.layout import MAX_ENTRIES, Floats, Ints
 
 RIDGE = 1e-12  # of the variance; keeps the likelihood of collinear columns finite
@@ -34,11 +34,14 @@ def cell_sums(cell: Ints, n_cells: int, values: Floats) -> Floats:
 class MixedScore:
     """A family scores what it does as a set of variables, less what its parents do."""
 
-    def __init__(self, rows: Rows, penalty: float, arc_cost: float = 0.0) -> None:
+    def __init__(self, rows: Dataset, penalty: float, arc_cost: float = 0.0) -> None:
         self.rows, self.penalty, self.arc_cost = rows, penalty, arc_cost
-        self.n = rows.codes.shape[1] / rows.copies
-        self.scale = np.maximum(rows.measurements.std(1), 1e-150)
-        self.values = (rows.measurements - rows.measurements.mean(1, keepdims=True)) / self.scale[:, None]
+        self.n = rows.size
+        self.cardinality = rows.cardinality
+        self.measured = self.cardinality == 0
+        measurements = np.array(list(rows.measurements.values()))
+        self.scale = np.maximum(measurements.std(1), 1e-150)
+        self.values = (measurements - measurements.mean(1, keepdims=True)) / self.scale[:, None]
         self.covariance = self.values @ self.values.T / self.values.shape[1]
         self._given = lru_cache(max(16, 20_000_000 // (1 + self.covariance.size)))(self._fit_cells)
 
@@ -53,21 +56,21 @@ class MixedScore:
     def _fit_cells(self, categories: tuple[int, ...]) -> tuple[float, int, Floats]:
         """The log-likelihood of these categories, the cells that have rows, and the covariance within cells."""
         chosen = list(categories)
-        cell = np.unique(cells_of(self.rows.codes[chosen], self.rows.cardinality[chosen]), return_inverse=True)[1]
+        cell = np.unique(cells_of(self.rows.codes[chosen], self.cardinality[chosen]), return_inverse=True)[1]
         counts = np.bincount(cell)
         sums = cell_sums(cell, len(counts), self.values)
         within = self.covariance - (sums.T / counts) @ sums / len(cell) + RIDGE * np.eye(len(self.values))
-        return xlogy(counts, counts / len(cell)).sum() / self.rows.copies, len(counts), within
+        return xlogy(counts, counts / len(cell)).sum() * self.n / len(cell), len(counts), within
 
     def _score_sets(self, sets: Ints) -> Floats:
-        measured = (sets >= 0) & self.rows.measured[sets]
-        positions = -np.sort(-np.where(measured, self.rows.measured.cumsum()[sets] - 1, -1), axis=1)
+        measured = (sets >= 0) & self.measured[sets]
+        positions = -np.sort(-np.where(measured, self.measured.cumsum()[sets] - 1, -1), axis=1)
         kinds = np.column_stack([np.sort(np.where(measured, -1, sets), axis=1), measured.sum(1)])
         order, scores = np.lexsort(kinds.T), np.full(len(sets), -np.inf)
         for group in np.split(order, np.flatnonzero(np.diff(kinds[order], axis=0).any(1)) + 1):
             *members, c = kinds[group[0]].tolist()
             categories = tuple(v for v in members if v >= 0)
-            cells = math.prod(self.rows.cardinality[list(categories)].tolist())
+            cells = math.prod(self.cardinality[list(categories)].tolist())
             if cells > MAX_ENTRIES:
                 continue
             log_likelihood, seen, within = self._given(categories)

@@ -1,17 +1,18 @@
 """From a `scoring_method` to a function that scores families."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.messages import listing, position
 from pgmpy_ext.structure import discrete_scores as discrete
 from pgmpy_ext.structure.mixed_scores import MixedScore
 from pgmpy_ext.structure.parent_sets import Score
-from pgmpy_ext.structure.rows import Rows
+from pgmpy_ext.structure.reading import read_rows, varying
 from pgmpy_ext.tables.layout import Floats, Ints
 
 ARC_COST = 0.9  # per arc, in logs of the number of variables: the more pairs there are, the more look linked by chance
@@ -32,10 +33,10 @@ class Scoring:
     custom: Any = None  # a user's own score object, which holds its data
 
     @classmethod
-    def of(cls, method: Any) -> "Scoring":
+    def of(cls, method: Any, default: str | None = None) -> "Scoring":
         """Read a `scoring_method`. pgmpy's own score objects stand for their names and settings."""
         if method is None:
-            return cls()
+            return cls(default)
         if isinstance(method, str):
             return cls(NAMES[position(method.lower(), NAMES, "the scores")])
         if isinstance(method, type) or not hasattr(method, "local_score"):
@@ -59,18 +60,37 @@ class Scoring:
         """Whether rows can count for a fraction."""
         return not str(self.name).endswith("-cg")
 
-    def on(self, rows: Rows) -> Score:
+    def read(self, data: pd.DataFrame, state_names: Mapping[Any, Any] | None) -> Dataset:
+        """A frame's rows as this score takes them."""
+        dataset = read_rows(data, state_names, self.gaussian)
+        if dataset.has_holes:
+            self._refuse_custom("completed where they have holes")
+        return dataset
+
+    def resample(self, dataset: Dataset, rng: np.random.Generator) -> Dataset:
+        """Rows for one round of the bootstrap."""
+        self._refuse_custom("resampled")
+        return dataset.take(rng.integers(dataset.n_rows, size=dataset.n_rows))
+
+    def _refuse_custom(self, what: str) -> None:
+        if self.custom is not None:
+            raise ValueError(
+                f"A {type(self.custom).__name__} object holds its own rows, so they cannot be {what}. "
+                "Give a score by name."
+            )
+
+    def on(self, rows: Dataset) -> Score:
         """The score for these rows, which have no holes."""
         if self.custom is not None:
             return _delegate(self.custom, rows.names)
         if not self.takes_copies:
             return _conditional_gaussian(str(self.name), rows)
-        name, measured = self.name or "bic", rows.measured.any()
-        arc_cost = ARC_COST * np.log(max(rows.usable.sum(), 1)) if self.name is None else np.log(2) * (name == "bds")
-        penalty = {"bic": np.log(rows.codes.shape[1] / rows.copies) / 2, "aic": 1.0}.get(name.split("-")[0], 0.0)
+        name, measured = self.name or "bic", bool(rows.measurements)
+        arc_cost = ARC_COST * np.log(max(varying(rows).sum(), 1)) if self.name is None else np.log(2) * (name == "bds")
+        penalty = {"bic": np.log(rows.size) / 2, "aic": 1.0}.get(name.split("-")[0], 0.0)
         if measured and (name in DIRICHLET or name.endswith("-d")):
             raise ValueError(
-                f"{rows.names[rows.measured.argmax()]!r} is a column of measurements, and the score {name!r} is for "
+                f"{rows.names[min(rows.measurements)]!r} is a column of measurements, and the score {name!r} is for "
                 "categories. Cut it into bins with ChiMergeDiscretizer, or leave scoring_method out."
             )
         if measured:
@@ -93,13 +113,10 @@ def _delegate(score: Any, names: Sequence[Hashable]) -> Score:
     return each
 
 
-def _conditional_gaussian(name: str, rows: Rows) -> Score:
+def _conditional_gaussian(name: str, rows: Dataset) -> Score:
     """pgmpy's own score, on a frame in which codes are categories and names cannot upset its formulas."""
     from pgmpy.structure_score import get_scoring_method
 
-    measurements = iter(rows.measurements)
-    columns = [
-        next(measurements) if measured else pd.Categorical(codes) for codes, measured in zip(rows.codes, rows.measured)
-    ]
+    columns = [rows.measurements.get(number, pd.Categorical(codes)) for number, codes in enumerate(rows.codes)]
     frame = pd.DataFrame(dict(enumerate(columns))).add_prefix("x")
     return _delegate(get_scoring_method(name, frame), list(frame))

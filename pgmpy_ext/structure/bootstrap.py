@@ -1,0 +1,35 @@
+"""A search repeated on resamples, spread over joblib's workers."""
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+
+from pgmpy_ext.progress import progress
+from pgmpy_ext.structure.base import Search
+from pgmpy_ext.tables.layout import Floats
+
+STEPS = 10  # of the progress bar; the workers wait for one another after each
+
+
+def bootstrap(
+    search: Search, n_resamples: int, rng: np.random.Generator, n_jobs: int | None, show_progress: bool
+) -> Floats:
+    """The share of resamples in which each arc came up. One whose direction is open counts half each way."""
+    seeds = rng.integers(2**63, size=n_resamples).tolist()  # one each, so that the workers cannot change the result
+    n_workers = effective_n_jobs(n_jobs)
+    per_step = n_workers * -(-n_resamples // (STEPS * n_workers))
+    steps = [seeds[first : first + per_step] for first in range(0, n_resamples, per_step)]
+    total = np.zeros(search.knowledge.allowed.shape)
+    # The search releases the GIL, so threads suit it; a backend that the user has chosen still wins.
+    with Parallel(n_jobs, prefer="threads") as parallel:
+        for step in progress(steps, len(steps), "AGS bootstrap, in batches", show_progress):
+            total += sum(parallel(delayed(_tally)(search, step[worker::n_workers]) for worker in range(n_workers)))
+    return total / n_resamples
+
+
+def _tally(search: Search, seeds: list[int]) -> Floats:
+    total = np.zeros(search.knowledge.allowed.shape)
+    for seed in seeds:
+        graph = search.run_on_resample(np.random.default_rng(seed))
+        either_way = search.undirected(graph)
+        total += graph - either_way / 2 + either_way.T / 2
+    return total
