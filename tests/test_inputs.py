@@ -92,7 +92,7 @@ def test_no_rows_give_uniform_tables():
         (DATA, {"weights": [1] * 79 + [-2]}, "sample_weight is -2.0 for the row 79"),
         (DATA, {"weights": [np.nan] + [1] * 79}, "sample_weight is nan for the row 0"),
         (DATA, {"weights": [1, 2]}, "2 values for 80 rows"),
-        (DATA, {"weights": [0] * 80}, "0 for every row"),
+        (DATA, {"weights": [0] * 80}, "zero for every row"),
         (DATA, {"method": "publish"}, "Did you mean 'published'"),
         (DATA, {"epsilon": 0.1}, "epsilon=0.1 has no effect.*method='published'"),
         (DATA, {"method": "published", "epsilon": 0.1, "cv": 3}, "cv=3 has no effect"),

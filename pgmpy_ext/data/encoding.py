@@ -144,7 +144,7 @@ def read_weights(sample_weight: Any, data: pd.DataFrame) -> Floats | None:
             "Give each row a finite weight of zero or more."
         )
     if len(weights) and not weights.any():
-        raise ValueError("sample_weight is 0 for every row. Give some row a positive weight.")
+        raise ValueError("sample_weight is zero for every row. Give some row a positive weight.")
     return weights
 
 
