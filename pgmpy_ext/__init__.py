@@ -7,7 +7,7 @@ from pgmpy_ext.constraints.language import Constraint, P, decreasing, increasing
 from pgmpy_ext.constraints.polytope import SolverError
 from pgmpy_ext.data.sources import Source
 from pgmpy_ext.decision import DecisionNetwork
-from pgmpy_ext.discretization import ChiMergeDiscretizer, EqualWidthDiscretizer
+from pgmpy_ext.discretization import ChiMergeDiscretizer, EqualWidthDiscretizer, QuantileDiscretizer
 from pgmpy_ext.evaluation import log_loss
 from pgmpy_ext.flow.information import InformationFlow, information_flow
 from pgmpy_ext.messages import PgmpyExtWarning
@@ -27,6 +27,7 @@ __all__ = [
     "InformationFlow",
     "P",
     "PgmpyExtWarning",
+    "QuantileDiscretizer",
     "SolverError",
     "Source",
     "Transfer",

@@ -1,4 +1,4 @@
-"""The two discretisers."""
+"""The discretisers."""
 
 import math
 from itertools import combinations, pairwise
@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from networks import gap, graph
 from pgmpy.readwrite import BIFReader, BIFWriter
+from scipy.stats.contingency import chi2_contingency, crosstab
 from sklearn.datasets import load_iris
 from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import BernoulliNB
@@ -17,12 +18,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from pgmpy_ext import AGS, ChiMergeDiscretizer, EntropyAdaptive, EqualWidthDiscretizer
+from pgmpy_ext import AGS, ChiMergeDiscretizer, EntropyAdaptive, EqualWidthDiscretizer, QuantileDiscretizer
+from pgmpy_ext.discretization.bins import readable
 from pgmpy_ext.discretization.chimerge import cheapest_partition
 
 X, Y = load_iris(return_X_y=True, as_frame=True)
 X.columns = ["a", "b", "c", "d"]
-BOTH = [EqualWidthDiscretizer, ChiMergeDiscretizer]
+ALL = [EqualWidthDiscretizer, QuantileDiscretizer, ChiMergeDiscretizer]
 
 
 def naive_chimerge(values, classes, n_bins):
@@ -95,7 +97,7 @@ def test_bins_are_closed_on_the_left_and_open_at_the_ends():
     ]
 
 
-@pytest.mark.parametrize("cls", BOTH)
+@pytest.mark.parametrize("cls", ALL)
 def test_few_values_give_few_bins_and_categories_pass_through(cls):
     data = X.assign(a=2.5, b=Y % 2, c=np.nan, d=X.d.mask(Y == 0, -np.inf), e=Y.astype("category"), f=Y > 0, g="text")
     before, binned = data.copy(), cls(4).fit_transform(data, Y)
@@ -104,7 +106,7 @@ def test_few_values_give_few_bins_and_categories_pass_through(cls):
     pd.testing.assert_frame_equal(data, before)
 
 
-@pytest.mark.parametrize("cls", BOTH)
+@pytest.mark.parametrize("cls", ALL)
 def test_dtypes_orders_and_empty_rows_are_irrelevant(cls):
     whole = (10 * X).round().astype(int)
     expected = cls(3).fit(whole, Y).bins_
@@ -147,6 +149,19 @@ def test_it_works_in_a_pipeline():
         (lambda: EqualWidthDiscretizer(0).fit(X), "n_bins for 'a' is 0"),
         (lambda: EqualWidthDiscretizer(3, labels=["x", "y"]).fit(X), "'a' has 3 bins"),
         (lambda: EqualWidthDiscretizer(2, labels=["< 5", "y"]).fit(X), "'< 5' of 'a' would not survive"),
+        (lambda: ChiMergeDiscretizer(np.array([2, 3, 4, 5])).fit(X, Y), "n_bins for 'a' is array.*a dict"),
+        (lambda: QuantileDiscretizer([2, 3]).fit(X), "n_bins for 'a' is .2, 3.*cuts="),
+        (lambda: QuantileDiscretizer(cuts=[2, 3]).fit(X), "Give a dict"),
+        (lambda: QuantileDiscretizer(cuts={"A": [1]}).fit(X), "Did you mean 'a'"),
+        (lambda: QuantileDiscretizer(cuts={"a": [3, 2]}).fit(X), "cuts of 'a'.*increase"),
+        (lambda: QuantileDiscretizer(cuts={"a": [3, np.inf]}).fit(X), "open already"),
+        (lambda: QuantileDiscretizer(cuts={"a": ["low"]}).fit(X), "list of numbers"),
+        (lambda: QuantileDiscretizer(cuts={"a": [1]}).fit(X.assign(a="x")), "'a' is to be cut"),
+        (lambda: QuantileDiscretizer({"a": 2}, cuts={"a": [1]}).fit(X), "Both n_bins and cuts name 'a'"),
+        (lambda: QuantileDiscretizer(min_bin_size=-1).fit(X), "min_bin_size is -1"),
+        (lambda: QuantileDiscretizer().fit(X, sample_weight=-X.a), "sample_weight is -5.1"),
+        (lambda: QuantileDiscretizer().fit(X).get_feature_names_out(["a"]), "the 4 columns.*1 names"),
+        (lambda: QuantileDiscretizer().fit(X).get_feature_names_out(list("abdc")), "not equal to feature_names_in_"),
     ],
 )
 def test_bad_input_is_refused_by_name(work, message):
@@ -154,7 +169,7 @@ def test_bad_input_is_refused_by_name(work, message):
         work()
 
 
-@parametrize_with_checks([EqualWidthDiscretizer(), ChiMergeDiscretizer()])
+@parametrize_with_checks([cls() for cls in ALL])
 def test_the_checks_of_scikit_learn(estimator, check):
     check(estimator)
 
@@ -162,3 +177,91 @@ def test_the_checks_of_scikit_learn(estimator, check):
 def test_a_cut_at_zero_is_zero():
     binned = EqualWidthDiscretizer(3).fit_transform(pd.DataFrame({"x": [-0.1, 0, 0.1, 0.2]}))
     assert binned.x.tolist() == ["below_0", "from_0_to_0p1", "from_0p1", "from_0p1"]
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "Float32", ">f4", "float64"])
+@pytest.mark.parametrize("parts", [6, 7, 10, 20])
+def test_a_value_on_a_cut_is_in_the_bin_above_in_every_precision(dtype, parts):
+    data = pd.DataFrame({"x": np.arange(parts + 1) / parts}).astype(dtype)
+    assert EqualWidthDiscretizer(parts).fit_transform(data).x.cat.codes.tolist() == [*range(parts), parts - 1]
+
+
+@pytest.mark.parametrize("cls", ALL)
+def test_float32_gives_the_bins_of_the_decimals_that_it_prints_as(cls):
+    narrow = X.astype("float32")
+    pd.testing.assert_frame_equal(cls(6).fit(narrow, Y).bins_, cls(6).fit(X, Y).bins_, check_exact=True)
+    own = cls(cuts={"a": np.float32([4.7, 5.1, 6.3])}).fit(X, Y)
+    assert own.bin_edges_["a"].tolist() == [4.7, 5.1, 6.3]
+    pd.testing.assert_frame_equal(own.transform(narrow), own.transform(X))
+
+
+def test_a_later_value_on_a_supervised_cut_is_in_the_bin_above():
+    cutter = ChiMergeDiscretizer(2).fit(pd.DataFrame({"x": [0.1, 0.2]}), [0, 1])
+    assert cutter.transform(pd.DataFrame({"x": [0.15]})).x.tolist() == ["from_0p15"]
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(ALL), st.integers(0, 999), st.sampled_from([0, -48.85, 1.7e9]), st.integers(-7, 18))
+def test_each_label_is_true_of_its_rows(cls, seed, offset, exponent):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame({"x": offset + 10.0**exponent * rng.integers(-300, 300, 200) / rng.choice([1, 3, 7.77])})
+    for value, label in zip(data.x, cls(6).fit_transform(data, rng.integers(2, size=200)).x):
+        words = readable(label).split()
+        low = -np.inf if words[0] == "<" else float(words[words[0] == "≥"])
+        assert low <= value < (np.inf if words[0] == "≥" else float(words[-1]))
+
+
+def test_other_labels_are_not_made_readable():
+    assert [readable(label) for label in ("all", "from_pm", "below_1_", 3)] == ["all", "from_pm", "below_1_", "3"]
+
+
+@pytest.mark.parametrize("cls", ALL)
+def test_own_cuts_stand_beside_learnt_ones(cls):
+    cutter = cls(3, cuts={"a": [5, 6.123456789, 99]}, min_bin_size=10).fit(X, Y)
+    expected = pd.cut(X.a, [-np.inf, 5, 6.123456789, 99, np.inf], right=False).value_counts(sort=False)
+    assert cutter.bins_.loc["a", "count"].tolist() == expected.tolist()
+    assert cutter.bins_.loc["a"].index[1] == "from_5_to_6p123456789" and len(cutter.bin_edges_["c"]) == 2
+    assert list(cls({}, cuts={"a": [5]}).fit(X).bin_edges_) == ["a"]
+
+
+def test_quantile_bins_are_those_of_pandas_and_ties_stay_together():
+    data = pd.DataFrame({"x": np.random.default_rng(0).lognormal(size=120)})
+    assert QuantileDiscretizer(6).fit_transform(data).x.cat.codes.tolist() == pd.qcut(data.x, 6, False).tolist()
+    mostly_zero = pd.DataFrame({"x": [0] * 90 + list(range(1, 11))})
+    assert QuantileDiscretizer(4).fit(mostly_zero).bins_["count"].tolist() == [90, 10]
+
+
+@pytest.mark.parametrize("cutter", [*(cls(8) for cls in ALL), ChiMergeDiscretizer()], ids=repr)
+@pytest.mark.parametrize(("size", "rows"), [(25, 25), (0.4, 60), (500, 150)])
+def test_no_learnt_bin_is_below_the_least_size(cutter, size, rows):
+    bins = cutter.set_params(min_bin_size=size).fit(X, Y).bins_
+    assert bins["count"].min() >= rows and (len(bins) > 4) == (rows < 150)
+
+
+def test_chimerge_replaces_a_small_bin_by_the_best_partition_without_one():
+    doses = pd.DataFrame({"x": range(40)})
+    classes = np.r_[2, 2, np.random.default_rng(0).random(38) < np.linspace(0, 1, 38)]
+    assert ChiMergeDiscretizer(3).fit(doses, classes).bins_["count"].min() == 2
+
+    def chi2(cuts):
+        return chi2_contingency(crosstab(np.digitize(doses.x, cuts), classes).count).statistic
+
+    best = max(chi2([low, high]) for low in range(8, 25) for high in range(low + 8, 33))
+    assert chi2(ChiMergeDiscretizer(3, min_bin_size=8).fit(doses, classes).bin_edges_["x"]) == pytest.approx(best)
+
+
+@pytest.mark.parametrize("cutter", [*(cls(5, min_bin_size=0.1) for cls in ALL), ChiMergeDiscretizer()], ids=repr)
+def test_weights_count_as_repeated_rows(cutter):
+    weights = np.random.default_rng(0).integers(4, size=150)
+    rows = X.index.repeat(weights)
+    expected = cutter.fit(X.loc[rows], Y[rows]).bins_
+    pd.testing.assert_frame_equal(cutter.fit(X, Y, sample_weight=weights).bins_, expected, check_dtype=False)
+
+
+@pytest.mark.parametrize("empty", [None, np.nan, ""])
+def test_a_column_that_was_empty_may_hold_anything_later(empty):
+    cutter = ChiMergeDiscretizer().fit(X.assign(note=empty), Y)
+    for value in ("seen", "12", True):
+        assert cutter.transform(X.assign(note=value)).note.tolist() == [value] * 150
+    assert set(cutter.transform(X.assign(note=2.5)).note) == {"all"}
+    assert cutter.transform(X.assign(note=empty, a=pd.Categorical([None] * 150))).a.isna().all()

@@ -1,5 +1,5 @@
 """From measurements to ordered categories."""
 
-from pgmpy_ext.discretization.transformers import ChiMergeDiscretizer, EqualWidthDiscretizer
+from pgmpy_ext.discretization.transformers import ChiMergeDiscretizer, EqualWidthDiscretizer, QuantileDiscretizer
 
-__all__ = ["ChiMergeDiscretizer", "EqualWidthDiscretizer"]
+__all__ = ["ChiMergeDiscretizer", "EqualWidthDiscretizer", "QuantileDiscretizer"]

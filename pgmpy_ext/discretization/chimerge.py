@@ -1,30 +1,58 @@
 """Supervised cuts: ChiMerge (Kerber, 1992), and the choice among its cuts by the MODL cost (Boullé, 2006)."""
 
 import heapq
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
 
 from pgmpy_ext.compiled import inner, kernel
-from pgmpy_ext.tables.layout import Floats, Ints
+from pgmpy_ext.discretization.bins import with_digits
+from pgmpy_ext.discretization.measurements import SortedValues
+from pgmpy_ext.tables.layout import Bools, Floats, Ints
 
 MOST_GROUPS = 10_000  # for the automatic choice, more distinct values are first pooled into this many groups
 SHORTLIST = 100  # intervals among whose cuts the automatic choice is made
+TIE = 1e-12  # the price of a cut that adds nothing but rounding error
 MAX_CELLS = 100_000_000  # distinct values times classes
 
 
-def supervised_cuts(values: Floats, classes: Ints, n_bins: int | None) -> Floats:
-    """Cuts for at most `n_bins` bins, or for as many as pay if that is None. Neither array has holes."""
-    ordered = np.sort(values)
-    # An infinite value always shares a bin with the nearest finite one.
-    finite = ordered[np.searchsorted(ordered, -np.inf, "right") : np.searchsorted(ordered, np.inf)]
-    starts = finite[1:][finite[1:] != finite[:-1]]
-    if n_bins is None and len(starts) >= MOST_GROUPS:
-        starts = np.unique(starts[np.linspace(0, len(starts) - 1, MOST_GROUPS - 1).round().astype(int)])
+def supervised_cuts(values: Floats, classes: Ints, weights: Floats | None, n_bins: int | None, least: float) -> Floats:
+    """Cuts for at most `n_bins` bins, or for as many as pay if that is None, each of `least` rows or more.
+
+    No row may lack its class.
+    """
+    column = SortedValues.of(values, weights)
+    starts = column.distinct()[1:]  # the least value of each interval but the first
     if not len(starts):
         return starts
-    present = np.flatnonzero(np.bincount(classes))
+    if n_bins is None and len(starts) >= MOST_GROUPS:
+        starts = np.unique(starts[np.linspace(0, len(starts) - 1, MOST_GROUPS - 1).round().astype(int)])
+    counts = _class_counts(values, classes, weights, starts)
+    kept = _first_intervals(counts, n_bins, least)
+    lower, upper = column.around(starts[kept[1:] - 1])
+    # Rounding takes off the error of the arithmetic, which would put a later 0.15 below the cut between 0.1 and 0.2.
+    middle = np.array([with_digits(cut, 15) for cut in lower / 2 + upper / 2])
+    return np.where((middle > lower) & (middle <= upper), middle, upper)
+
+
+def _first_intervals(counts: Floats, n_bins: int | None, least: float) -> Ints:
+    """The rows of `counts` (intervals, classes) that start a bin."""
+    if n_bins is not None:
+        merged = counts.copy() if least else counts
+        kept = np.flatnonzero(merge(merged, int(n_bins)))
+        if merged[kept].sum(1).min() >= least:
+            return kept
+    shortlist = np.flatnonzero(merge(counts, SHORTLIST + int(n_bins or 0)))
+    if n_bins is None:
+        return shortlist[cheapest_partition(counts[shortlist], least)]
+    return shortlist[_most_dependent_partition(counts[shortlist], n_bins, least)]
+
+
+def _class_counts(values: Floats, classes: Ints, weights: Floats | None, starts: Floats) -> Floats:
+    """(intervals, classes): the rows of each class that has any."""
+    present = np.flatnonzero(np.bincount(classes, weights))
     if len(starts) * len(present) > MAX_CELLS:
         raise ValueError(
             f"{len(starts) + 1:,} distinct values by {len(present):,} classes pass the limit of {MAX_CELLS:,} cells. "
@@ -33,92 +61,138 @@ def supervised_cuts(values: Floats, classes: Ints, n_bins: int | None) -> Floats
     # Sorting each class by itself is several times faster than carrying the classes through one sort.
     counts = np.empty((len(starts) + 1, len(present)))
     for k, label in enumerate(present):
-        own = np.sort(values.compress(classes == label))
-        counts[:, k] = np.diff(np.searchsorted(own, starts), prepend=0, append=len(own))
-    kept = np.flatnonzero(merge(counts, n_bins or SHORTLIST))
-    if n_bins is None:
-        kept = kept[cheapest_partition(counts[kept])]
-    upper = starts[kept[1:] - 1]
-    lower = finite[np.searchsorted(finite, upper) - 1]
-    middle = lower / 2 + upper / 2
-    return np.where(middle > lower, middle, upper)  # neighbouring floats have nothing between them
+        own = classes == label
+        counts[:, k] = SortedValues.of(values.compress(own), None if weights is None else weights[own]).counts(starts)
+    return counts
 
 
-@inner
-def _chi_squared(counts: Floats, left: int, right: int) -> float:
-    rows_left = rows_right = total = 0.0
-    for k in range(counts.shape[1]):
-        rows_left, rows_right = rows_left + counts[left, k], rows_right + counts[right, k]
-    for k in range(counts.shape[1]):
-        if counts[left, k] + counts[right, k]:
-            gap = counts[left, k] * rows_right - counts[right, k] * rows_left
-            total += gap * gap / (counts[left, k] + counts[right, k])
-    return np.rint(total / (rows_left * rows_right) * 1e10)  # rounded, so that equal values tie
+class Intervals(NamedTuple):
+    """A linked list of intervals. Each is known by the first of the original intervals that it holds."""
+
+    counts: Floats  # (intervals, classes)
+    sizes: Floats
+    following: Ints
+    preceding: Ints
+    alive: Bools
 
 
 @kernel
-def merge(counts: Floats, n_intervals: int) -> Any:
+def merge(counts: Floats, n_intervals: int) -> Bools:
     """Merge the neighbours with the least χ², leftmost first, until `n_intervals` are left.
 
     `counts` is (intervals, classes). Returns which rows start an interval; those end up holding its counts.
     """
     n = len(counts)
-    following, preceding, alive = np.arange(1, n + 1), np.arange(-1, n - 1), np.ones(n, np.bool_)
-    current, heap, left_over = np.zeros(n), [(0.0, 0)], n
-    heap.pop()
+    intervals = Intervals(counts, counts.sum(1), np.arange(1, n + 1), np.arange(-1, n - 1), np.ones(n, np.bool_))
+    remaining = n
     # Neighbours in the same proportions come first and need no heap; they are half of all in continuous data.
     for right in range(1, n):
-        left = preceding[right]
-        if left_over > n_intervals and _chi_squared(counts, left, right) == 0:
-            _join(counts, following, preceding, alive, left)
-            left_over -= 1
-    for left in range(n):
-        if alive[left] and following[left] < n:
-            current[left] = _chi_squared(counts, left, following[left])
-            heapq.heappush(heap, (current[left], left))
-    while left_over > n_intervals:
-        value, left = heapq.heappop(heap)
-        if not alive[left] or following[left] == n or value != current[left]:
-            continue
-        _join(counts, following, preceding, alive, left)
-        left_over -= 1
-        for changed in (preceding[left], left):
-            if changed >= 0 and following[changed] < n:
-                current[changed] = _chi_squared(counts, changed, following[changed])
-                heapq.heappush(heap, (current[changed], changed))
-    return alive
+        left = intervals.preceding[right]
+        if remaining > n_intervals and _chi_squared(intervals, left) == 0:
+            _join(intervals, left)
+            remaining -= 1
+    heap = [(_chi_squared(intervals, left), left) for left in range(n) if _starts_pair(intervals, left)]
+    heapq.heapify(heap)
+    while remaining > n_intervals:
+        queued, left = heapq.heappop(heap)
+        if not _starts_pair(intervals, left) or queued != _chi_squared(intervals, left):
+            continue  # the pair has changed since it was queued
+        _join(intervals, left)
+        remaining -= 1
+        for changed in (intervals.preceding[left], left):
+            if _starts_pair(intervals, changed):
+                heapq.heappush(heap, (_chi_squared(intervals, changed), changed))
+    return intervals.alive
 
 
 @inner
-def _join(counts: Floats, following: Ints, preceding: Ints, alive: Any, left: int) -> None:
-    right = following[left]
-    for k in range(counts.shape[1]):
-        counts[left, k] += counts[right, k]
-    alive[right], following[left] = False, following[right]
-    if following[left] < len(counts):
-        preceding[following[left]] = left
+def _starts_pair(intervals: Intervals, left: int) -> bool:
+    return left >= 0 and intervals.alive[left] and intervals.following[left] < len(intervals.alive)
 
 
-def cheapest_partition(counts: Floats) -> list[int]:
-    """The rows of `counts` (intervals, classes) that start the groups of least MODL cost, by dynamic programming."""
-    m, n_classes = counts.shape
-    running, n = np.vstack([np.zeros(n_classes), counts.cumsum(0)]), counts.sum()
-    first, end = np.triu_indices(m + 1, 1)
-    inside, cost = running[end] - running[first], np.full((m + 1, m + 1), np.inf)
-    cost[first, end] = gammaln(inside.sum(1) + n_classes) - gammaln(n_classes) - gammaln(inside + 1).sum(1)
-    unpenalised = np.zeros(m + 1)
-    for k in range(1, m + 1):
-        unpenalised[k] = (unpenalised[:k] + cost[:k, k]).min()
-    best, choices, winner = cost[0], [], (cost[0, m], 0)
-    for cuts in range(1, m):
-        penalty = gammaln(n + cuts + 1) - gammaln(cuts + 1) - gammaln(n + 1)
-        if penalty + unpenalised[m] >= winner[0]:
+@inner
+def _chi_squared(intervals: Intervals, left: int) -> float:
+    """With counts a and b of sizes A and B, χ² = Σ (aB − bA)² / (a + b) / AB. Rounded, so that equal values tie."""
+    right = intervals.following[left]
+    total = 0.0
+    for k in range(intervals.counts.shape[1]):
+        both = intervals.counts[left, k] + intervals.counts[right, k]
+        if both:
+            gap = intervals.counts[left, k] * intervals.sizes[right]
+            gap -= intervals.counts[right, k] * intervals.sizes[left]
+            total += gap * gap / both
+    return np.rint(total / (intervals.sizes[left] * intervals.sizes[right]) * 1e10)
+
+
+@inner
+def _join(intervals: Intervals, left: int) -> None:
+    right = intervals.following[left]
+    for k in range(intervals.counts.shape[1]):
+        intervals.counts[left, k] += intervals.counts[right, k]
+    intervals.sizes[left] += intervals.sizes[right]
+    intervals.alive[right] = False
+    intervals.following[left] = intervals.following[right]
+    if intervals.following[left] < len(intervals.alive):
+        intervals.preceding[intervals.following[left]] = left
+
+
+def cheapest_partition(counts: Floats, least: float = 0) -> list[int]:
+    """The rows of `counts` (intervals, classes) that start the groups of least MODL cost."""
+    n_rows = counts.sum()
+    n_classes = counts.shape[1]
+
+    def cost(groups: Floats) -> Floats:
+        """log C(n + J − 1, J − 1) + log(n! / Π nⱼ!)"""
+        return gammaln(groups.sum(1) + n_classes) - gammaln(n_classes) - gammaln(groups + 1).sum(1)
+
+    n_cuts = np.arange(len(counts))
+    penalties = gammaln(n_rows + n_cuts + 1) - gammaln(n_cuts + 1) - gammaln(n_rows + 1)  # log C(n + I − 1, I − 1)
+    return _best_partition(_group_costs(counts, cost, least), penalties)
+
+
+def _most_dependent_partition(counts: Floats, n_groups: int, least: float) -> list[int]:
+    """The rows of `counts` that start the groups, at most `n_groups`, whose table has the greatest χ²."""
+    totals = counts.sum(0)
+
+    def cost(groups: Floats) -> Floats:
+        """χ² = N (Σ nⱼ² / (n Nⱼ) − 1), summed over groups and classes."""
+        return -(groups**2 / totals).sum(1) / groups.sum(1)
+
+    return _best_partition(_group_costs(counts, cost, least), TIE * np.arange(n_groups, dtype=float))
+
+
+def _group_costs(counts: Floats, cost: Callable[[Floats], Floats], least: float) -> Floats:
+    """At [first, end], the cost of making those intervals one group; infinite if it has under `least` rows."""
+    running = np.vstack([np.zeros(counts.shape[1]), counts.cumsum(0)])
+    first, end = np.triu_indices(len(running), 1)
+    groups = running[end] - running[first]
+    costs = np.full((len(running), len(running)), np.inf)
+    costs[first, end] = np.where(groups.sum(1) < least, np.inf, cost(groups))
+    return costs
+
+
+def _best_partition(costs: Floats, penalties: Floats) -> list[int]:
+    """By dynamic programming, the starts of the groups of least cost. `penalties` rise with the number of cuts."""
+    end = len(costs) - 1
+    unpenalised = np.zeros(end + 1)  # the least cost of the first k intervals, were cuts free
+    for k in range(1, end + 1):
+        unpenalised[k] = (unpenalised[:k] + costs[:k, k]).min()
+
+    best = costs[0]  # the least cost of the first k intervals, with the present number of cuts
+    last_starts = []  # by number of cuts: where the last group of each of those partitions starts
+    lowest_total = best[end]
+    chosen_cuts = 0
+    for n_cuts in range(1, len(penalties)):
+        if penalties[n_cuts] + unpenalised[end] >= lowest_total:
             break
-        options = best[:, None] + cost
-        choices.append(options.argmin(0))
+        options = best[:, None] + costs
+        last_starts.append(options.argmin(0))
         best = options.min(0)
-        winner = min(winner, (best[m] + penalty, cuts))
-    starts = [m]
-    for choice in choices[: winner[1]][::-1]:
-        starts.append(int(choice[starts[-1]]))
-    return [0, *starts[:0:-1]]
+        if best[end] + penalties[n_cuts] < lowest_total:
+            lowest_total = best[end] + penalties[n_cuts]
+            chosen_cuts = n_cuts
+
+    starts = [end]
+    for last_start in reversed(last_starts[:chosen_cuts]):
+        starts.append(int(last_start[starts[-1]]))
+    return [0, *reversed(starts[1:])]

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from pgmpy_ext.data.columns import check_frame
 from pgmpy_ext.data.encoding import aligned
-from pgmpy_ext.discretization.bins import measurements
+from pgmpy_ext.discretization.measurements import measurements
 from pgmpy_ext.messages import position
 from pgmpy_ext.plotting.canvas import BLUE, GREY, INK, PLAIN, axes, fitted, wrapped
 
