@@ -8,7 +8,7 @@ from pgmpy_ext.constraints.polytope import SolverError
 from pgmpy_ext.data.sources import Source
 from pgmpy_ext.decision import DecisionNetwork
 from pgmpy_ext.discretization import ChiMergeDiscretizer, EqualWidthDiscretizer, QuantileDiscretizer
-from pgmpy_ext.evaluation import log_loss
+from pgmpy_ext.evaluation import log_loss, predict_proba
 from pgmpy_ext.flow.information import InformationFlow, information_flow
 from pgmpy_ext.messages import PgmpyExtWarning
 from pgmpy_ext.parameter_estimator import CMAP, EntropyAdaptive, Transfer
@@ -35,6 +35,7 @@ __all__ = [
     "increasing",
     "information_flow",
     "log_loss",
+    "predict_proba",
     "synergy",
 ]
 

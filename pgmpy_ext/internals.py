@@ -1,15 +1,19 @@
 """Everything that relies on pgmpy's private names or on the insides of its objects."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from traceback import walk_stack
 from typing import Any
 
 import numpy as np
 from pgmpy import config
 from pgmpy.factors.discrete import TabularCPD
+from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy.parameter_estimator import DiscreteEM
 
+from pgmpy_ext.data.variables import Variable
+from pgmpy_ext.messages import listing
 from pgmpy_ext.tables.layout import Floats, Layout
+from pgmpy_ext.tables.network import Network
 
 
 def to_cpds(layout: Layout, flat: Floats) -> list[TabularCPD]:
@@ -46,13 +50,33 @@ def to_cpds(layout: Layout, flat: Floats) -> list[TabularCPD]:
     return cpds
 
 
-def from_cpds(layout: Layout, cpds: Iterable[TabularCPD]) -> Floats:
-    """The flat vector of these tables, matched by name. A node without one gets ones."""
-    flat = np.ones(layout.size)
-    for cpd in cpds:
-        i = layout.number[cpd.variable]
-        layout.table(flat, i)[...] = values_of(cpd, layout.family_names(i), layout.family_states(i))
-    return flat
+def network_of(model: Any) -> Network:
+    """A fitted model's tables, matched by name. Raises ValueError, naming the node, unless each is a distribution.
+
+    pgmpy's `check_model` would take longer than predicting a thousand rows.
+    """
+    if not isinstance(model, DiscreteBayesianNetwork) or not len(model):
+        raise TypeError(f"The model is {model!r}. Give a fitted DiscreteBayesianNetwork.")
+    cpds = {cpd.variable: cpd for cpd in model.cpds}
+    if unfitted := [node for node in model if node not in cpds]:
+        raise ValueError(f"{listing(unfitted)} have no tables. Fit the model first.")
+    variables = [Variable(node, list(cpds[node].state_names[node])) for node in model]
+    for node, parents in model.pred.items():
+        if parents.keys() != set(cpds[node].variables[1:]):
+            raise ValueError(
+                f"The table of {node!r} is for the parents {listing(cpds[node].variables[1:])}, and the graph gives "
+                f"it {listing(parents)}. Fit the model again."
+            )
+    layout = Layout(variables, {node: cpds[node].variables[1:] for node in model})
+    values = [values_of(cpds[v], layout.family_names(i), layout.family_states(i)) for i, v in enumerate(layout.nodes)]
+    tables = np.concatenate(values, axis=None)
+    wrong = ~(np.abs(layout.totals(tables) - 1) <= 0.01)  # the tolerance of check_model
+    if wrong.any():
+        raise ValueError(
+            f"The table of {layout.nodes[layout.column_node[wrong.argmax()]]!r} does not sum to 1 for every state of "
+            "its parents. Correct it, and name each parent's states as the parent's own table does."
+        )
+    return Network(layout, tables)
 
 
 def values_of(cpd: TabularCPD, axes: list[Hashable], states: list[list[Any]]) -> Floats:

@@ -12,6 +12,9 @@ from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy.readwrite import BIFReader
 
+from pgmpy_ext.data.encoding import read_evidence
+from pgmpy_ext.internals import network_of
+
 EDGES = [("age", "ill"), ("smoker", "ill"), ("ill", "cough"), ("age", "smoker")]
 STATES = {"age": ["young", "mid", "old"], "smoker": ["no", "yes"], "ill": ["no", "yes"], "cough": ["no", "mild", "bad"]}
 
@@ -56,6 +59,12 @@ def draw(model, n, seed=0, holes=0.0, dtype=object):
     states, hidden = model.states, holes > rng.random((n, len(codes))).T
     columns = {v: pd.Categorical.from_codes(np.where(h, -1, codes[v]), states[v]) for v, h in zip(codes, hidden)}
     return pd.DataFrame(columns).astype(dtype)
+
+
+def encoded(model, data):
+    """The model's tables, and the rows as codes on their layout."""
+    network = network_of(model)
+    return network, read_evidence(network.layout.variables, data)
 
 
 def entries(cpds):

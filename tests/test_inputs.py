@@ -112,9 +112,9 @@ def test_doubtful_labels_are_named_at_the_callers_line(label, message):
     assert caught[0].filename == __file__
 
 
-def test_latent_variables_point_to_pgmpy_em():
-    with pytest.raises(ValueError, match=r"\['ill'\].*DiscreteEM"):
-        DiscreteBayesianNetwork(EDGES, latents={"ill"}).fit(DATA, EntropyAdaptive())
+def test_a_latent_variable_needs_its_states():
+    with pytest.raises(ValueError, match=r"\['ill'\].*state_names"):
+        DiscreteBayesianNetwork(EDGES, latents={"ill"}).fit(DATA.drop(columns="ill"), EntropyAdaptive())
 
 
 def test_a_huge_table_is_refused_before_allocating():

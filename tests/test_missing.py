@@ -6,20 +6,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from networks import STATES, draw, gap, graph, random_dag, random_model, value, worlds
+from networks import STATES, draw, encoded, gap, graph, random_dag, random_model, value, worlds
 from pgmpy import config
+from pgmpy.models import DiscreteBayesianNetwork
 
-from pgmpy_ext import CMAP, EntropyAdaptive, P, PgmpyExtWarning, Source, Transfer, log_loss, progress
-from pgmpy_ext.internals import from_cpds
-from pgmpy_ext.missing import expectation
-from pgmpy_ext.missing.expectation import Expectation
-
-
-def encoded(model, data):
-    """The sample, and the model's tables on its layout."""
-    layout, sample = EntropyAdaptive(model.states)._encode(model, data)
-    sample.layout = layout
-    return sample, from_cpds(sample.layout, model.cpds)
+from pgmpy_ext import CMAP, EntropyAdaptive, P, PgmpyExtWarning, Source, Transfer, log_loss, predict_proba, progress
+from pgmpy_ext.inference import expectation
+from pgmpy_ext.inference.expectation import Expectation
 
 
 def enumerated(model, data, weights, layout):
@@ -42,45 +35,69 @@ def enumerated(model, data, weights, layout):
 def test_expected_counts_equal_enumeration_for_any_pattern_of_holes(seed, n, holes):
     model = random_model(seed, *random_dag(seed, n))
     data, weights = draw(model, 25, seed, holes), np.random.default_rng(seed).random(25)
-    sample, tables = encoded(model, data)
-    sample.weights = weights
-    counts, log_likelihood = Expectation(sample.layout, sample)(tables)
-    expected = enumerated(model, data, weights, sample.layout)
+    network, dataset = encoded(model, data)
+    dataset.weights = weights
+    counts, log_likelihood = Expectation(network.layout, dataset).expected_counts(network.tables)
+    expected = enumerated(model, data, weights, network.layout)
     np.testing.assert_allclose(counts, expected[0], atol=1e-9)
     assert log_likelihood == pytest.approx(expected[1])
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_split_clusters_give_nearly_the_exact_counts(seed):
-    model = random_model(seed, *random_dag(seed, 14, 0.3), concentration=2)
-    sample, tables = encoded(model, draw(model, 60, seed, 0.7))
-    exact, rough = (Expectation(sample.layout, sample, limit)(tables) for limit in (1 << 20, 16))
-    assert 1e-6 < np.abs(rough[0] - exact[0]).sum() < 0.03 * exact[0].sum()
-    assert rough[1] == pytest.approx(exact[1], rel=0.01)
+@pytest.mark.parametrize("limit", [1 << 18, 4], ids=["exact", "Gibbs"])
+def test_drawn_counts_average_to_the_expected_ones(limit, monkeypatch):
+    model = random_model(1, *random_dag(1, 6), concentration=2)
+    data = draw(model, 60, 1, 0.6)
+    network, dataset = encoded(model, data)
+    dataset.weights = np.tile([1, 2.5, 0.3], 20)
+    expected = enumerated(model, data, dataset.weights, network.layout)[0]
+    monkeypatch.setattr(expectation, "EXACT_CELLS", limit)
+    step, rng = Expectation(network.layout, dataset), np.random.default_rng(0)
+    drawn = np.array([step.drawn_counts(network.tables, rng) for _ in range(2000)])
+    assert step.exact == (limit > 4) and drawn.std(0).max() > 1
+    np.testing.assert_allclose(drawn.mean(0), expected, atol=0.4)
 
 
-def test_plans_made_in_small_blocks_or_anew_give_the_same_counts(monkeypatch):
+def test_the_information_of_a_hidden_cause_equals_the_formula():
+    # A row that shows only the effect has the information Var(P(cause | effect)) about P(cause), of P(1 − P) in all.
+    model = random_model(3, [("cause", "effect")], {"cause": [0, 1], "effect": [0, 1]})
+    joint = worlds(model).pivot(index="cause", columns="effect", values="p")
+    network, dataset = encoded(model, pd.DataFrame({"effect": [0, 1]}))
+    dataset.weights = joint.sum().to_numpy()
+    rate = joint.loc[1].sum()
+    variance = joint.sum() @ (joint.loc[1] / joint.sum() - rate) ** 2
+    information = Expectation(network.layout, dataset).assess(network.tables)[0]
+    assert information[0] == pytest.approx(variance / (rate * (1 - rate)))
+
+
+def test_small_blocks_of_rows_give_the_same_counts(monkeypatch):
     model = random_model(0, *random_dag(0, 8))
-    sample, tables = encoded(model, draw(model, 200, 0, 0.5))
-    whole = Expectation(sample.layout, sample)(tables)[0]
-    for name, small in (("CELLS_AT_A_TIME", 300), ("PLAN_BLOCK", 64), ("PLANS_KEPT", 1000)):
-        monkeypatch.setattr(expectation, name, small)
-    np.testing.assert_allclose(Expectation(sample.layout, sample)(tables)[0], whole)
+    network, dataset = encoded(model, draw(model, 200, 0, 0.5))
+    whole = Expectation(network.layout, dataset).expected_counts(network.tables)[0]
+    monkeypatch.setattr(expectation, "CELLS_AT_A_TIME", 300)
+    np.testing.assert_allclose(Expectation(network.layout, dataset).expected_counts(network.tables)[0], whole)
 
 
-def test_a_grid_too_wide_for_exact_inference_is_fitted():
-    names = [[f"g{i}_{j}" for j in range(25)] for i in range(25)]
-    edges = [
-        (names[i - di][j - 1 + di], names[i][j])
-        for i in range(25)
-        for j in range(25)
-        for di in (0, 1)
-        if min(i - di, j - 1 + di) >= 0
-    ]
-    data = pd.DataFrame(np.random.default_rng(0).integers(2, size=(20, 625)), columns=np.ravel(names)).astype(float)
-    data.iloc[:2, :-1] = np.nan
-    estimator = EntropyAdaptive().fit(graph(edges), data)
-    assert estimator.converged_ and np.isfinite(estimator.log_likelihood_)
+def test_past_the_limit_of_exact_inference_em_reaches_the_same_tables(monkeypatch):
+    truth = random_model(2, *random_dag(2, 6, 0.6))
+    data = draw(truth, 3000, holes=0.4)
+    exact = graph(truth.edges, truth).fit(data, EntropyAdaptive())
+    monkeypatch.setattr(expectation, "EXACT_CELLS", 2)
+    estimator = EntropyAdaptive()
+    sampled = graph(truth.edges, truth).fit(data, estimator)
+    assert estimator.converged_ and np.isnan(estimator.log_likelihood_)
+    assert log_loss(sampled, data) == pytest.approx(log_loss(exact, data), abs=0.002)
+
+
+def test_a_grid_too_wide_for_exact_inference_is_fitted_but_not_predicted():
+    edges = [(f"g{a}", f"g{b}") for a, b in nx.grid_2d_graph(30, 30).edges]
+    data = pd.DataFrame(np.random.default_rng(0).integers(2, size=(20, 900)), columns=list(graph(edges))).astype(float)
+    data.loc[:1, data.columns != "g(29, 29)"] = np.nan
+    estimator = EntropyAdaptive()
+    model = graph(edges).fit(data, estimator)
+    assert estimator.converged_
+    for refused in (lambda: log_loss(model, data), lambda: predict_proba(model, data, "g(0, 0)")):
+        with pytest.raises(ValueError, match=r"row 0 has too many linked holes.*limit is 50,000,000"):
+            refused()
 
 
 def hidden_when_well():
@@ -163,3 +180,49 @@ def test_intervals_cover_with_two_fifths_of_the_cells_missing():
 def test_a_hole_in_a_constant_does_not_lose_the_row():
     data = pd.DataFrame({"site": ["A"] * 50 + [None] * 50, "ill": ["no"] * 50 + ["yes"] * 50})
     assert EntropyAdaptive().fit(graph([("site", "ill")]), data).credible_intervals("ill")["count"].tolist() == [50, 50]
+
+
+def survey(seed, n=40, agreement=0.85):
+    """Three answers that each follow a hidden type, one of them with holes."""
+    rng = np.random.default_rng(seed)
+    hidden = rng.random(n) < 0.35
+    data = pd.DataFrame({name: (hidden == (rng.random(n) < agreement)).astype(float) for name in "abc"})
+    return data.assign(a=data.a.mask(data.index % 10 == 0))
+
+
+def types():
+    return DiscreteBayesianNetwork([("type", name) for name in "abc"], latents={"type"})
+
+
+def contrast(model):
+    return np.mean([value(model, v, type="x", **{v: 1}) - value(model, v, type="y", **{v: 1}) for v in "abc"])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_latent_variable_is_found_from_forty_rows(seed):
+    assert abs(contrast(types().fit(survey(seed), EntropyAdaptive({"type": ["x", "y"]})))) > 0.3
+
+
+def test_a_latent_variable_gets_its_true_tables_from_many_rows():
+    model = types().fit(survey(0, 20_000), EntropyAdaptive({"type": ["x", "y"]}))
+    assert abs(contrast(model)) == pytest.approx(0.7, abs=0.02)
+    assert model.get_cpds("type").values.min() == pytest.approx(0.35, abs=0.02)
+
+
+def test_a_latent_variable_invents_no_dependence_in_noise():
+    model = types().fit(survey(0, 2000, agreement=0.5), EntropyAdaptive({"type": ["x", "y"]}))
+    assert np.ptp(predict_proba(model, pd.DataFrame({"a": [0, 1], "b": [0, 1]}), "c")[1]) < 0.08
+
+
+def test_an_empty_column_is_a_latent_variable_and_the_order_of_rows_is_irrelevant():
+    data, states = survey(1), {"type": ["x", "y"]}
+    blank = graph(types().edges).fit(data[::-1].assign(type=None), EntropyAdaptive(states))
+    assert gap(blank, types().fit(data, EntropyAdaptive(states))) < 1e-6
+
+
+@pytest.mark.parametrize("rarer", ["x", "y"])
+def test_an_expert_or_a_source_says_which_latent_state_is_which(rarer):
+    data, states, sign = survey(2, 2000), {"type": ["x", "y"]}, 1 if rarer == "x" else -1
+    model = types().fit(data, CMAP([P("type", rarer) <= 0.45], states))
+    assert sign * contrast(model) > 0.6
+    assert sign * contrast(types().fit(survey(3), Transfer(Source(model)))) > 0.5

@@ -165,7 +165,7 @@ def test_a_source_with_another_base_rate_still_lends_its_pattern():
         (DATA, LARGE.add_prefix("the_"), "'B' shares no variable.*Did you mean 'the_smoker'"),
         (DATA, LARGE.rename(columns={"ill": "Ill"}), "'B' has 'Ill' where the model has 'ill'"),
         (DATA, LARGE.replace("yes", "Yes"), r"'B' has the states \[.*'Yes'.*\] for 'ill'.*\['no', 'yes'\]"),
-        (DATA.assign(ill=[0, 1] * 20), LARGE.assign(ill=["0", "1"] * 1000), r"\['0', '1'\] for 'ill'.*\[0, 1\]"),
+        (DATA.assign(ill=[0, 1] * 20), LARGE.assign(ill=["00", "01"] * 1000), r"\['00', '01'\] for 'ill'.*\[0, 1\]"),
         (DATA, LARGE.assign(ill=["n", "y"] * 1000), r"'B' has the states \['n', 'y'\] for 'ill'"),
         (DATA.astype("category"), LARGE.replace("bad", "awful"), "'B' has the states .*'awful'.* for 'cough'"),
     ],

@@ -126,6 +126,11 @@ def read_column(name: Hashable, series: pd.Series) -> Column:
     return column
 
 
+def empty_column(name: Hashable, n_rows: int) -> Column:
+    """A column of nothing but holes."""
+    return Column(name, np.full(n_rows, -1, np.int8), [], declared=False)
+
+
 def check_states(variable: Hashable, states: Any) -> list[Any]:
     """States that a user declared, as a list. Raises ValueError unless they are distinct and in a definite order."""
     if isinstance(states, str | Set | Mapping) or not hasattr(states, "__len__"):

@@ -1,16 +1,16 @@
 """From a user's graph, frame and settings to variables, a layout and weights."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
 
-from pgmpy_ext.data.columns import DECLARE, Column, check_frame, check_states, read_column
+from pgmpy_ext.data.columns import DECLARE, Column, check_frame, check_states, empty_column, read_column
 from pgmpy_ext.data.dataset import Dataset, encode
 from pgmpy_ext.data.variables import Variable
-from pgmpy_ext.messages import listing, near_match
+from pgmpy_ext.messages import listing, near_match, spelling
 from pgmpy_ext.tables.layout import Floats, Layout, in_order
 
 States = dict[Hashable, list[Any]]
@@ -25,12 +25,15 @@ def parents_of(model: Any) -> dict[Hashable, list[Hashable]]:
     return {node: in_order(model.predecessors(node)) for node in model}
 
 
-def read_columns(data: pd.DataFrame, names: Sequence[Hashable]) -> dict[Hashable, Column]:
-    """The named columns. A frame without rows need not have them."""
-    if isinstance(data, pd.DataFrame) and not len(data):
-        data = data.reindex(columns=labels(names))
-    check_frame(data, names)
-    return {name: read_column(name, data[name]) for name in names}
+def read_columns(
+    data: pd.DataFrame, names: Sequence[Hashable], latents: Collection[Hashable] = ()
+) -> dict[Hashable, Column]:
+    """The named columns. A frame need not have those of `latents`, nor any if it has no rows."""
+    check_frame(data, [])
+    optional = latents if len(data) else names
+    absent = {name for name in optional if name not in data.columns}
+    check_frame(data, [name for name in names if name not in absent])
+    return {name: empty_column(name, len(data)) if name in absent else read_column(name, data[name]) for name in names}
 
 
 def declared_states(state_names: Any, nodes: Sequence[Hashable], data: pd.DataFrame) -> States:
@@ -56,6 +59,32 @@ def read_dataset(data: pd.DataFrame, names: Sequence[Hashable], state_names: Any
     columns = read_columns(data, names)
     declared = declared_states(state_names, names, data)
     return encode([columns[name].variable(declared.get(name)) for name in names], columns.values())
+
+
+def read_evidence(variables: Sequence[Variable], rows: pd.DataFrame, ignored: Collection[Hashable] = ()) -> Dataset:
+    """Rows as codes of a fitted model's variables. An absent or `ignored` column is all holes.
+
+    Raises ValueError if a column seems to be absent only because its name is spelt otherwise.
+    """
+    names = [variable.name for variable in variables]
+    given = set(rows.columns.tolist())
+    present = [name for name in names if name in given and name not in ignored]
+    check_frame(rows, present)
+    others = {spelling(column): column for column in given.difference(names)}
+    for name in names if others else ():
+        if name not in given and name not in ignored and spelling(name) in others:
+            raise ValueError(
+                f"The rows have the column {others[spelling(name)]!r} where the model has {name!r}. "
+                "Rename it, or drop it if it is another variable."
+            )
+    if others and given.isdisjoint(names):
+        raise ValueError(
+            f"The rows have the columns {listing(rows.columns.tolist())}, and the model has none of them: it has "
+            f"{listing(names)}. Name them alike."
+        )
+    columns = {name: read_column(name, rows[name]) for name in present}
+    remedy = "Refit the model with it in state_names, or correct the data."
+    return encode(variables, [columns.get(name) or empty_column(name, len(rows)) for name in names], remedy)
 
 
 def settled_states(model: DAG, columns: Mapping[Hashable, Column], declared: States) -> States:
@@ -94,7 +123,7 @@ def encode_for(
     if unknown := [variable.name for variable in variables if not variable.states]:
         raise ValueError(
             f"The data have no values for {listing(unknown)}, so the states are unknown. "
-            "List them in state_names, or use a categorical dtype."
+            "List them in state_names, as a latent variable needs, or use a categorical dtype."
         )
     return Layout(variables, parents), encode(variables, [columns[node] for node in parents], remedy)
 

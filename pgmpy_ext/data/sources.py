@@ -1,8 +1,10 @@
 """Related data sets and models, and their alignment with the target by name."""
 
+import ast
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,19 +12,11 @@ import pandas as pd
 from pgmpy.base import DAG
 
 from pgmpy_ext.data.columns import Column
-from pgmpy_ext.data.dataset import Dataset
-from pgmpy_ext.data.encoding import States, encode_for, read_columns
-from pgmpy_ext.data.variables import Variable
-from pgmpy_ext.internals import from_cpds, values_of
+from pgmpy_ext.data.encoding import States, read_columns
+from pgmpy_ext.data.variables import Variable, texts
+from pgmpy_ext.internals import network_of
 from pgmpy_ext.messages import check_number, listing, near_match, spelling, warn
-from pgmpy_ext.priors.em import learn
-from pgmpy_ext.priors.mixture import MixturePrior
-from pgmpy_ext.priors.transfer import SourceCounts
-from pgmpy_ext.tables.counts import count
-from pgmpy_ext.tables.layout import Floats, Layout, in_order
-
-ASSUMED_ROWS = 1000  # behind a model that does not say; how far to trust them is still decided by evidence
-CLUSTER_LIMIT = 1 << 18  # cells; a model's marginals are one inference, so it can be far larger than EM's
+from pgmpy_ext.tables.layout import in_order
 
 
 @dataclass(eq=False, repr=False)
@@ -97,8 +91,8 @@ class Reading:
             if source.data is not None:
                 self.columns = read_columns(source.data, self.shared)
             else:
-                model.check_model()
-                states = model.states
+                layout = network_of(model).layout
+                states = dict(zip(layout.nodes, layout.states))
                 self.columns = {v: Column(v, np.arange(len(states[v])), list(states[v]), True) for v in self.shared}
         self.seen = {node: column.seen() for node, column in self.columns.items()}
 
@@ -114,110 +108,63 @@ class Reading:
         """The states that occur in the source."""
         return self.seen.get(node, [])
 
-    def mismatch(self, node: Hashable, states: list[Any]) -> ValueError:
-        """The error for states that do not correspond."""
-        return ValueError(
-            f"The source {self.name!r} has the states {listing(self.offers(node))} for {node!r}, and the target has "
-            f"{listing(states)}. Rename them alike, or list them all in state_names if they really are different."
-        )
-
-    def loan(self, layout: Layout, max_iter: int, tol: float) -> SourceCounts:
-        """The source's counts on the target's families."""
-        known = {node for node in self.shared if self.offers(node)}
-        covered = [i for i in range(len(layout.nodes)) if known.issuperset(layout.family_names(i))]
-        loan = SourceCounts(
-            np.zeros(layout.size), np.isin(range(len(layout.nodes)), covered), np.ones(len(layout.nodes), bool)
-        )
-        if (graph := self.source.model) is not None:
-            families = [set(layout.family_names(i)[:-1]) for i in range(len(layout.nodes))]
-            loan.same_parents[:] = [
-                v in graph and set(graph.predecessors(v)) == p for v, p in zip(layout.nodes, families)
-            ]
-            loan.arcs_apart = len(set(graph.edges()) ^ {(p, v) for v, ps in zip(layout.nodes, families) for p in ps})
-        if not covered:
-            warn(f"The source {self.name!r} has no node together with all its parents, so nothing is borrowed from it.")
-        elif self.source.data is None:
-            self._lend_model(loan, layout, covered)
-        else:
-            parents = {
-                v: [p for p in layout.family_names(i)[:-1] if p in known]
-                for i, v in enumerate(layout.nodes)
-                if v in known
-            }
-            own, sample = encode_for(parents, self.columns, dict(zip(layout.nodes, layout.states)))
-            counts = _observed_counts(own, sample, max_iter, tol)
-            loan.size = sample.size
-            for i in covered:
-                loan.counts[layout.entries(i)] = counts[own.entries(own.number[layout.nodes[i]])]
-        return loan
-
-    def _lend_model(self, loan: SourceCounts, layout: Layout, covered: list[int]) -> None:
-        model: Any = self.source.model
-        cpds = {cpd.variable: cpd for cpd in model.cpds}
-        families = [layout.family_names(i) for i in covered]
-        loan.size, joint = self.source.n_samples or 0, np.zeros(layout.size)
-        for i, family, marginal in zip(covered, families, _marginals(cpds, families)):
-            picks = [[layout.states[layout.number[v]].index(state) for state in self.offers(v)] for v in family]
-            layout.table(joint, i)[np.ix_(*picks)] = marginal
-        loan.counts = joint * (self.source.n_samples or ASSUMED_ROWS)
-        for i, family in zip(covered, families):
-            if loan.same_parents[i]:  # this keeps the columns whose parents' states the model rules out
-                layout.table(joint, i)[...] = values_of(cpds[family[-1]], family, layout.family_states(i))
-        loan.tables = layout.normalise(joint)
+    def new_states(self, variable: Variable, is_fixed: bool) -> list[Any]:
+        """The source's states that the target lacks. Raises ValueError if the two do not seem to correspond."""
+        node, known, offered = variable.name, variable.states, self.offers(variable.name)
+        codes = [variable.match(label) for label in offered]
+        if min(codes, default=0) >= 0:
+            return []
+        with self.named():
+            distinct = self.columns[node].variable(self.columns[node].own_states())  # refuses measurements
+        unmatched = {distinct.match(label) for label, code in zip(offered, codes) if code < 0}
+        new = [distinct.states[code] for code in sorted(unmatched)]
+        if not known:
+            return new
+        if is_fixed or max(codes) < 0 or {spelling(label) for label in new} & {spelling(state) for state in known}:
+            raise ValueError(
+                f"The source {self.name!r} has the states {listing(offered)} for {node!r}, and the target has "
+                f"{listing(known)}. Rename them alike, or list them all in state_names if they really are different."
+            )
+        if lacking := [state for code, state in enumerate(known) if code not in codes]:
+            warn(
+                f"For {node!r} the source {self.name!r} has {listing(offered)} and the target {listing(known)}. "
+                f"{listing(new)} and {listing(lacking)} count as different states: rename them if they are the "
+                "same, or list them all in state_names."
+            )
+        same_type = all(label in known for label, code in zip(offered, codes) if code >= 0)
+        return new if same_type else [_typed_like(label, known) for label in new]
 
 
 def join_states(readings: Sequence[Reading], columns: Mapping[Hashable, Column], fixed: States) -> States:
     """The target's states: those that are fixed, else all that it or a source has seen, if they correspond."""
     states = {}
     for node, column in columns.items():
-        own = fixed.get(node) or column.own_states()
-        known, offers = list(own), [(reading, reading.offers(node)) for reading in readings]
+        known = list(fixed.get(node) or column.own_states())
         # The fullest list goes first: it may link a target and a source that have seen different states.
-        for reading, offered in sorted(offers, key=lambda pair: -len(pair[1])):
-            new = [state for state in offered if state not in known]
-            if not new:
-                continue
-            with reading.named():
-                reading.columns[node].own_states()  # refuses measurements
-            spellings = {_plain(state) for state in known}
-            if node in fixed or (known and len(new) == len(offered)) or any(_plain(s) in spellings for s in new):
-                raise reading.mismatch(node, known)
-            if len(new) < len(offered) and (lacking := [state for state in known if state not in offered]):
-                warn(
-                    f"For {node!r} the source {reading.name!r} has {listing(offered)} and the target {listing(known)}. "
-                    f"{listing(new)} and {listing(lacking)} count as different states: rename them if they are the "
-                    "same, or list them all in state_names."
-                )
-            known += new
-        declared = [r.columns[node].values for r, offered in offers if offered and r.columns[node].declared]
-        whole = [values for values in declared if set(values) == set(known)]
-        states[node] = own if node in fixed else list(whole[0]) if whole else in_order(known)
+        for reading in sorted(readings, key=lambda reading: -len(reading.offers(node))):
+            known += reading.new_states(Variable(node, list(known)), is_fixed=node in fixed)
+        states[node] = known if node in fixed else _arranged(Variable(node, known), readings)
     return states
 
 
-def _plain(state: Any) -> str:
-    return spelling(state).removesuffix(".0")
+def _arranged(variable: Variable, readings: Sequence[Reading]) -> list[Any]:
+    """The states in the order of the first source that declares just these, and otherwise sorted."""
+    for reading in readings:
+        if reading.offers(variable.name) and (column := reading.columns[variable.name]).declared:
+            codes = [variable.match(value) for value in column.values]
+            if sorted(codes) == list(range(len(variable.states))):
+                return [variable.states[code] for code in codes]
+    return in_order(variable.states)
 
 
-def _observed_counts(layout: Layout, sample: Dataset, max_iter: int, tol: float) -> Floats:
-    """The counts; where there are holes, expected counts scaled down to the information that they carry."""
-    if not sample.has_holes:
-        return count(layout, sample)
-    fit = learn(layout, sample, MixturePrior(layout), max_iter, tol)
-    return fit.counts * fit.information
-
-
-def _marginals(cpds: Mapping[Hashable, Any], families: list[list[Hashable]]) -> list[Floats]:
-    """A model's joint distribution on each family.
-
-    Each family gets an observed child with a single state, whose expected count in one otherwise empty row is
-    that distribution. So one pass of the E-step answers all the queries.
-    """
-    from pgmpy_ext.missing.expectation import Expectation
-
-    probes: dict[Hashable, Sequence[Hashable]] = {("pgmpy_ext probe", k): family for k, family in enumerate(families)}
-    parents: dict[Hashable, Sequence[Hashable]] = {**{v: cpd.variables[1:] for v, cpd in cpds.items()}, **probes}
-    layout = Layout([Variable(v, list(cpds[v].state_names[v]) if v in cpds else [0]) for v in parents], parents)
-    codes = np.array([[-1 if node in cpds else 0] for node in parents])
-    counts = Expectation(layout, Dataset(layout.variables, codes), CLUSTER_LIMIT)(from_cpds(layout, cpds.values()))[0]
-    return [layout.table(counts, layout.number[probe])[..., 0] for probe in probes]
+def _typed_like(label: Any, states: list[Any]) -> Any:
+    """A source's label in the form that the target's states have, since a file turns numbers into text."""
+    if all(isinstance(state, str) for state in states):
+        return str(label)
+    try:
+        value = ast.literal_eval(label) if isinstance(label, str) else label
+    except (ValueError, SyntaxError):
+        return label
+    if not isinstance(value, Real) or label not in {value, *texts(value)}:
+        return label
+    return int(value) if isinstance(value, float) and all(type(s) is int for s in states) and value % 1 == 0 else value

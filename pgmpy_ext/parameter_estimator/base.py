@@ -13,10 +13,10 @@ from pgmpy_ext.data.columns import Column
 from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.data.encoding import States
 from pgmpy_ext.internals import to_cpds
-from pgmpy_ext.messages import check_number, listing
+from pgmpy_ext.messages import check_number
 from pgmpy_ext.priors.base import Prior
 from pgmpy_ext.priors.em import Fit, learn
-from pgmpy_ext.tables.layout import Layout, in_order
+from pgmpy_ext.tables.layout import Layout, RandomState
 
 Self = TypeVar("Self", bound="SmallDataEstimator")
 
@@ -35,6 +35,8 @@ class SmallDataEstimator(DiscreteParameterEstimator):
         EM stops when no entry moves by more than this many of its standard errors.
     show_progress : bool, default True
         Show a bar when EM takes long, unless pgmpy's configuration forbids it.
+    random_state : int or numpy Generator, default 0
+        Seeds the restarts for latent variables, and the draws of `posterior_`.
 
     Attributes
     ----------
@@ -50,12 +52,20 @@ class SmallDataEstimator(DiscreteParameterEstimator):
         False if EM stopped at `max_iter`.
     """
 
-    _tags: ClassVar[dict[str, Any]] = {"supports_latent_variables": False, "supports_weighted_data": True}
+    _tags: ClassVar[dict[str, Any]] = {"supports_latent_variables": True, "supports_weighted_data": True}
 
-    def __init__(self, state_names: Mapping[Any, Any] | None, max_iter: int, tol: float, show_progress: bool) -> None:
+    def __init__(
+        self,
+        state_names: Mapping[Any, Any] | None,
+        max_iter: int,
+        tol: float,
+        show_progress: bool,
+        random_state: RandomState,
+    ) -> None:
         self.max_iter = max_iter
         self.tol = tol
         self.show_progress = show_progress
+        self.random_state = random_state
         super().__init__(state_names=state_names)
 
     def fit(self: Self, model: DAG, data: pd.DataFrame, sample_weight: Any = None) -> Self:
@@ -69,12 +79,7 @@ class SmallDataEstimator(DiscreteParameterEstimator):
 
     def _encode(self, model: DAG, data: pd.DataFrame) -> tuple[Layout, Dataset]:
         parents = encoding.parents_of(model)
-        if model.latents:
-            raise ValueError(
-                f"The model has the latent variables {listing(in_order(model.latents))}. "
-                f"Fit it with pgmpy's DiscreteEM(m_step_estimator={type(self).__name__}(...))."
-            )
-        columns = encoding.read_columns(data, list(parents))
+        columns = encoding.read_columns(data, list(parents), model.latents)
         declared = encoding.declared_states(self._declared_states(), list(parents), data)
         states = encoding.settled_states(model, columns, declared)
         return encoding.encode_for(parents, columns, self._extend_states(columns, states))
@@ -82,7 +87,15 @@ class SmallDataEstimator(DiscreteParameterEstimator):
     def _fit_encoded(self: Self, layout: Layout, dataset: Dataset) -> Self:
         check_number("max_iter", self.max_iter, 1, whole=True)
         check_number("tol", self.tol, 0)
-        fit = learn(layout, dataset, self._prior(layout, dataset), self.max_iter, self.tol, self.show_progress)
+        fit = learn(
+            layout,
+            dataset,
+            self._prior(layout, dataset),
+            self.max_iter,
+            self.tol,
+            self.show_progress,
+            self.random_state,
+        )
         self._keep(fit)
         self.parameters_ = to_cpds(layout, fit.posterior.mean)
         self.state_names_ = {node: list(states) for node, states in zip(layout.nodes, layout.states)}

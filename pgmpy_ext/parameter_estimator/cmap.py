@@ -24,7 +24,7 @@ from pgmpy_ext.parameter_estimator.entropy_adaptive import EntropyAdaptive
 from pgmpy_ext.priors.base import Posterior, Prior, Rule, Spliced
 from pgmpy_ext.priors.em import MAX_ITER, TOLERANCE, Fit
 from pgmpy_ext.tables.counts import count
-from pgmpy_ext.tables.layout import Bools, Floats, Layout
+from pgmpy_ext.tables.layout import Bools, Floats, Layout, RandomState
 
 PAPER_OPTIONS = ("equivalent_sample_size", "cv")
 
@@ -36,7 +36,7 @@ class CMAP(SmallDataEstimator):
     ----------
     constraints : list of Constraint
         Statements made with `P`, `increasing`, `decreasing` and `synergy`.
-    state_names, max_iter, tol, show_progress
+    state_names, max_iter, tol, show_progress, random_state
         See `SmallDataEstimator`.
     method : {"default", "published", "qmap"}
         The default restricts the posterior of `prior` to the constraints. "published" shrinks the frequencies to
@@ -86,6 +86,7 @@ class CMAP(SmallDataEstimator):
         max_iter: int = MAX_ITER,
         tol: float = TOLERANCE,
         show_progress: bool = True,
+        random_state: RandomState = 0,
     ) -> None:
         self.constraints = constraints
         self.method = method
@@ -93,7 +94,7 @@ class CMAP(SmallDataEstimator):
         self.enforce = enforce
         self.equivalent_sample_size = equivalent_sample_size
         self.cv = cv
-        super().__init__(state_names, max_iter, tol, show_progress)
+        super().__init__(state_names, max_iter, tol, show_progress, random_state)
 
     def _encode(self, model: DAG, data: pd.DataFrame) -> tuple[Layout, Dataset]:
         if not isinstance(self.prior, SmallDataEstimator | None):

@@ -11,7 +11,7 @@ from pgmpy_ext.priors.em import MAX_ITER, TOLERANCE
 from pgmpy_ext.priors.entropy import EntropyPrior, choose_epsilon
 from pgmpy_ext.priors.mixture import MixturePrior
 from pgmpy_ext.tables.counts import count
-from pgmpy_ext.tables.layout import Layout
+from pgmpy_ext.tables.layout import Layout, RandomState
 
 
 class EntropyAdaptive(SmallDataEstimator):
@@ -19,7 +19,7 @@ class EntropyAdaptive(SmallDataEstimator):
 
     Parameters
     ----------
-    state_names, max_iter, tol, show_progress
+    state_names, max_iter, tol, show_progress, random_state
         See `SmallDataEstimator`.
     method : {"default", "published"}
         The default is a mixture of Dirichlet priors. "published" is the paper's prior, which is less accurate.
@@ -53,11 +53,12 @@ class EntropyAdaptive(SmallDataEstimator):
         max_iter: int = MAX_ITER,
         tol: float = TOLERANCE,
         show_progress: bool = True,
+        random_state: RandomState = 0,
     ) -> None:
         self.method = method
         self.epsilon = epsilon
         self.cv = cv
-        super().__init__(state_names, max_iter, tol, show_progress)
+        super().__init__(state_names, max_iter, tol, show_progress, random_state)
 
     def _prior(self, layout: Layout, dataset: Dataset) -> Prior:
         check_method(self.method, {"default": (), "published": ("epsilon", "cv")}, epsilon=self.epsilon, cv=self.cv)

@@ -14,8 +14,9 @@ from pgmpy_ext.parameter_estimator.base import SmallDataEstimator
 from pgmpy_ext.priors.base import Prior
 from pgmpy_ext.priors.blend import Blend, BlendPrior
 from pgmpy_ext.priors.em import MAX_ITER, TOLERANCE, Fit
+from pgmpy_ext.priors.source_counts import source_counts
 from pgmpy_ext.priors.transfer import TransferPosterior, TransferPrior
-from pgmpy_ext.tables.layout import Layout
+from pgmpy_ext.tables.layout import Layout, RandomState
 
 THRESHOLD = 1000  # the paper's Z
 MAX_SOURCES = 200  # every pair of sources is compared
@@ -27,7 +28,7 @@ class Transfer(SmallDataEstimator):
     Parameters
     ----------
     sources : list of Source
-    state_names, max_iter, tol, show_progress
+    state_names, max_iter, tol, show_progress, random_state
         See `SmallDataEstimator`. Unless the target's states are declared, those that only a source has are added.
     method : {"default", "published"}
         The default weighs sources by evidence. "published" weighs them by their graphs and sizes alone, so a
@@ -62,11 +63,12 @@ class Transfer(SmallDataEstimator):
         max_iter: int = MAX_ITER,
         tol: float = TOLERANCE,
         show_progress: bool = True,
+        random_state: RandomState = 0,
     ) -> None:
         self.sources = sources
         self.method = method
         self.threshold = threshold
-        super().__init__(state_names, max_iter, tol, show_progress)
+        super().__init__(state_names, max_iter, tol, show_progress, random_state)
 
     def _extend_states(self, columns: Mapping[Hashable, Column], states: States) -> States:
         sources = [self.sources] if isinstance(self.sources, Source) else self.sources
@@ -83,7 +85,7 @@ class Transfer(SmallDataEstimator):
     def _prior(self, layout: Layout, dataset: Dataset) -> Prior:
         check_method(self.method, {"default": (), "published": ("threshold",)}, threshold=self.threshold)
         check_number("threshold", self.threshold, 1)
-        offered = [reading.loan(layout, self.max_iter, self.tol) for reading in self._readings]
+        offered = [source_counts(reading, layout, self.max_iter, self.tol) for reading in self._readings]
         if self.method == "published":
             return BlendPrior(layout, offered, min(dataset.size / (self.threshold or THRESHOLD), 1))
         return TransferPrior(layout, offered)

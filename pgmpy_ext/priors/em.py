@@ -1,6 +1,10 @@
-"""EM around any method that turns counts into a posterior."""
+"""EM around any prior, for rows with holes and for variables that are never observed."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.special import xlogy
@@ -10,10 +14,19 @@ from pgmpy_ext.messages import warn
 from pgmpy_ext.priors.base import Posterior, Prior
 from pgmpy_ext.progress import progress
 from pgmpy_ext.tables.counts import count
-from pgmpy_ext.tables.layout import Floats, Layout
+from pgmpy_ext.tables.layout import Bools, Floats, Layout, RandomState
+
+if TYPE_CHECKING:
+    from pgmpy_ext.inference.expectation import Expectation
 
 MAX_ITER = 200
 TOLERANCE = 0.01  # in standard errors of an entry
+SAMPLED_ITERATIONS = 15  # where the E-step is sampled: those before the counts start to be averaged
+LEAP_GROWTH = 4.0  # how fast the longest extrapolation grows while it succeeds, and shrinks when it fails
+RESTARTS = 10  # for latent variables
+WARM_UP = 25  # iterations of each restart under a weak fixed prior
+TRIAL_ITERATIONS = 10  # and then under the estimator's own
+ALIKE = 1e-3  # tables that differ less than this between a latent variable's states do not tell them apart
 
 
 @dataclass
@@ -28,36 +41,158 @@ class Fit:
     converged: bool = True
 
 
+class Step(NamedTuple):
+    """One iteration's result."""
+
+    counts: Floats
+    posterior: Posterior
+    moved: float  # the largest change of an entry, in its standard errors
+    log_likelihood: float  # under the tables that the iteration started from
+
+
 def learn(
     layout: Layout,
-    sample: Dataset,
+    dataset: Dataset,
     prior: Prior,
     max_iter: int = MAX_ITER,
     tol: float = TOLERANCE,
     show_progress: bool = False,
+    random_state: RandomState = 0,
 ) -> Fit:
     """Apply `prior` to the counts, and iterate if there are holes. Warns if that does not settle."""
-    if not sample.has_holes:
-        counts = count(layout, sample)
+    if not dataset.has_holes:
+        counts = count(layout, dataset)
         posterior = prior.update(counts)
         return Fit(posterior, counts, np.ones(layout.size), float(xlogy(counts, posterior.mean).sum()))
 
-    from pgmpy_ext.missing.expectation import Expectation
+    from pgmpy_ext.inference.expectation import Expectation
 
-    expect = Expectation(layout, sample)
-    posterior, n_iter, moved = prior.update(expect.complete), 0, np.inf
-    for n_iter in progress(range(1, max_iter + 1), max_iter, "EM", show_progress):  # noqa: B007
-        tables = posterior.mean
-        counts, _ = expect(tables)
-        posterior = prior.update(counts, expect.complete)
-        # arcsine of the square root makes a frequency's standard error 1 / (2 √rows) whatever its value
-        angles = np.arcsin(np.sqrt(np.clip([tables, posterior.mean], 0, 1)))
-        moved = (2 * np.sqrt(layout.spread(counts)) * np.abs(angles[1] - angles[0])).max()
-        if moved <= tol:
-            break
-    else:
+    rng = np.random.default_rng(random_state)
+    em = EM(Expectation(layout, dataset, rng), prior)
+    tables = prior.update(em.expectation.complete).mean
+    if (unsettled := _unsettled_nodes(layout, dataset, tables)).any():
+        tables = em.best_restart(tables, unsettled, rng)
+    steps = progress(zip(range(1, max_iter + 1), em.steps(tables)), max_iter, "EM", show_progress)
+    n_iter, step = next((n_iter, step) for n_iter, step in steps if step.moved <= tol or n_iter == max_iter)
+    if step.moved > tol:
         warn(
-            f"EM stopped after max_iter={max_iter} iterations while an entry still moved by {moved:.2g} standard "
+            f"EM stopped after max_iter={max_iter} iterations while an entry still moved by {step.moved:.2g} standard "
             f"errors, more than tol={tol}. Raise max_iter for a settled result."
         )
-    return Fit(posterior, counts, *expect.assess(posterior.mean), n_iter, moved <= tol)
+    information, log_likelihood = em.expectation.assess(step.posterior.mean)
+    return Fit(step.posterior, step.counts, information, log_likelihood, n_iter, step.moved <= tol)
+
+
+@dataclass
+class EM:
+    """The two steps: expected counts under tables, and the prior's estimate from counts."""
+
+    expectation: Expectation
+    prior: Prior
+
+    def steps(self, tables: Floats) -> Iterator[Step]:
+        """The iterations from these tables, without end."""
+        return self._accelerated(tables) if self.expectation.exact else self._averaged(tables)
+
+    def _step(self, tables: Floats, earlier: Floats | None = None, share: float = 1) -> Step:
+        """One iteration. With `earlier` counts, the new ones get only this share."""
+        counts, log_likelihood = self.expectation.expected_counts(tables)
+        if earlier is not None:
+            counts = earlier + share * (counts - earlier)
+        posterior = self.prior.update(counts, self.expectation.complete)
+        # The arcsine of its square root gives any frequency the standard error 1 / (2·√rows).
+        angles = np.arcsin(np.sqrt(np.clip([tables, posterior.mean], 0, 1)))
+        moves = 2 * np.sqrt(posterior.layout.spread(counts)) * np.abs(angles[1] - angles[0])
+        return Step(counts, posterior, float(moves.max()), log_likelihood)
+
+    def _accelerated(self, tables: Floats) -> Iterator[Step]:
+        """SQUAREM (Varadhan and Roland, 2008) on the square roots of the tables.
+
+        From three iterates x₀, x₁, x₂ with r = x₁ − x₀ and v = x₂ − 2x₁ + x₀, it leaps to x₀ + 2ar + a²v, with
+        a = |r| / |v|. Plain EM is the case a = 1, and crawls where most of the information is missing.
+        """
+        layout = self.expectation.layout
+        longest = LEAP_GROWTH
+        while True:
+            first = self._step(tables)
+            yield first
+            second = self._step(first.posterior.mean)
+            yield second
+            roots = np.sqrt([tables, first.posterior.mean, second.posterior.mean])
+            r = roots[1] - roots[0]
+            v = roots[2] - 2 * roots[1] + roots[0]
+            rows = layout.spread(second.counts)
+            a = np.clip(np.sqrt((rows @ r**2) / (rows @ v**2 + 1e-300)), 1, longest)
+            leap = np.maximum(roots[0] + 2 * a * r + a**2 * v, roots[2] / 2)
+            third = self._step(layout.normalise(leap**2))
+            # The priors adapt, so there is no objective that must rise. A fall beyond noise marks a leap too far.
+            if third.log_likelihood < second.log_likelihood - 1 and a > 1:
+                tables = second.posterior.mean
+                longest = max(a / LEAP_GROWTH, 1)
+            else:
+                tables = third.posterior.mean
+                longest *= LEAP_GROWTH if a == longest else 1
+                yield third
+
+    def _averaged(self, tables: Floats) -> Iterator[Step]:
+        """Stochastic approximation EM (Delyon, Lavielle and Moulines, 1999), for an E-step that is sampled.
+
+        Counts are averaged over more and more iterations, but only once the likelihood's climb has given way to
+        noise: that is, once successive changes of the counts point in opposite directions.
+        """
+        step = self._step(tables)
+        change = np.zeros(len(tables))
+        reversals = 0
+        while True:
+            yield step
+            share = 1 / max(reversals - SAMPLED_ITERATIONS, 1)
+            following = self._step(step.posterior.mean, step.counts, share)
+            reversals += bool(share < 1 or change @ (following.counts - step.counts) <= 0)
+            change = following.counts - step.counts
+            step = following
+
+    def best_restart(self, tables: Floats, unsettled: Bools, rng: np.random.Generator) -> Floats:
+        """The best tables that EM reaches from random ones for the `unsettled` nodes.
+
+        Each restart begins under a weak fixed prior. One that adapts would see the first, faint contrasts as noise
+        and erase them, which leaves the latent variable independent of its children.
+        """
+        layout = self.expectation.layout
+        trials = []
+        for _ in range(RESTARTS if self.expectation.exact else 1):
+            noise = np.empty(layout.size)
+            noise[layout.canonical] = rng.exponential(size=layout.size)
+            start = np.where(unsettled[layout.entry_node], layout.normalise(noise), tables)
+            for _ in range(WARM_UP):
+                start = layout.normalise(self.expectation.expected_counts(start)[0] + layout.uniform)
+            *_, (_, last) = zip(range(TRIAL_ITERATIONS), self.steps(start))
+            trials.append(last)
+        # Rounding lets the first of several equivalent labellings win, whatever the order of the rows.
+        return max(trials, key=lambda trial: round(trial.log_likelihood, 4)).posterior.mean
+
+
+def _unsettled_nodes(layout: Layout, dataset: Dataset, tables: Floats) -> Bools:
+    """The children of variables that are never observed, unless a source or an expert tells their states apart.
+
+    EM cannot leave tables in which a latent variable's states are alike, so those need a random start.
+    """
+    hidden = dataset.codes.max(1) < 0
+    unsettled = np.zeros(len(layout.nodes), bool)
+    for latent in np.flatnonzero(hidden & (layout.cardinality > 1)).tolist():
+        children = [child for child, family in enumerate(layout.families) if latent in family[:-1]]
+        contrasts = [np.ptp(layout.table(tables, c), axis=layout.families[c].index(latent)).max() for c in children]
+        if max(contrasts, default=1) < ALIKE:
+            unsettled[children] = True
+    return unsettled & _above(layout, ~hidden)
+
+
+def _above(layout: Layout, nodes: Bools) -> Bools:
+    """These nodes and their ancestors."""
+    found = np.zeros(len(nodes), bool)
+    waiting = np.flatnonzero(nodes).tolist()
+    while waiting:
+        node = waiting.pop()
+        if not found[node]:
+            found[node] = True
+            waiting += layout.families[node][:-1]
+    return found

@@ -18,6 +18,7 @@ from pgmpy_ext.messages import listing, position
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+RandomState = int | np.random.Generator | None
 
 MAX_ENTRIES = 2_000_000  # in all tables together; the largest published networks have about half a million
 

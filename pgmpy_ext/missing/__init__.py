@@ -1,1 +1,0 @@
-"""Rows with holes: expected counts, and EM around any estimator."""
