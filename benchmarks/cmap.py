@@ -11,7 +11,7 @@ from scipy import sparse
 
 from benchmarks.harness import best_time, blank, column_kl, sample, show
 from pgmpy_ext import CMAP, EntropyAdaptive, P, increasing
-from pgmpy_ext.constraints.system import build
+from pgmpy_ext.constraints.system import write_out
 from pgmpy_ext.internals import to_cpds
 from pgmpy_ext.tables.counts import count
 from tests.networks import graph, shipped
@@ -45,7 +45,7 @@ def interview(truth, across, rng):
 def convex_baseline(truth, data, constraints, objective):
     """Constrained maximum likelihood, or the same with the entropy of each column added to the objective."""
     layout, rows = EntropyAdaptive()._encode(blank(truth), data)
-    counts, system = count(layout, rows), build(constraints, layout)
+    counts, system = count(layout, rows), write_out(constraints, layout).system
     x, seen = cp.Variable(layout.size, nonneg=True), np.flatnonzero(counts)
     sums = sparse.csr_matrix((np.ones(layout.size), (layout.entry_column, np.arange(layout.size))))
     goal = counts[seen] @ cp.log(x[seen]) + (cp.sum(cp.entr(x)) if objective == "entropy" else 0)
@@ -60,7 +60,7 @@ def convex_baseline(truth, data, constraints, objective):
 def rejection_failures(truth, data, constraints, rng):
     """The share of nodes at which TRIES uniform tables all break a constraint."""
     layout, _rows = EntropyAdaptive()._encode(blank(truth), data)
-    system, failed = build(constraints, layout), []
+    system, failed = write_out(constraints, layout).system, []
     for i in range(len(layout.nodes)):
         matrix = system.matrix[:, layout.entries(i)]
         own, r = np.diff(matrix.indptr) > 0, layout.cardinality[i]

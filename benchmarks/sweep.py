@@ -9,7 +9,7 @@ from tests.networks import *
 from pgmpy_ext import *
 model = shipped("child")
 rows, holed, numbers = draw(model, 300), draw(model, 300, holes=0.1), pd.DataFrame(np.random.rand(300, 5))
-expert = [P("Sick", "yes") >= 0.05]
+expert = [P("Sick", "yes", everywhere=True) >= 0.05]
 """
 CALLS = {
     "EntropyAdaptive": "model.fit(rows, EntropyAdaptive())",

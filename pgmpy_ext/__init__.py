@@ -3,8 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from pgmpy_ext.constraints.language import Constraint, P, decreasing, increasing, synergy
+from pgmpy_ext.constraints.language import Constraint, P
 from pgmpy_ext.constraints.polytope import SolverError
+from pgmpy_ext.constraints.trends import decreasing, increasing, synergy
 from pgmpy_ext.data.sources import Source
 from pgmpy_ext.decision import DecisionNetwork
 from pgmpy_ext.discretization import ChiMergeDiscretizer, EqualWidthDiscretizer, QuantileDiscretizer

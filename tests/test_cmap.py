@@ -170,7 +170,7 @@ def test_redundant_constraints_change_nothing(method):
     "prior", [EntropyAdaptive(), EntropyAdaptive(method="published"), CMAP([P("age", "old") <= 0.6])]
 )
 def test_nodes_without_constraints_get_the_tables_of_the_prior(method, prior):
-    model = graph().fit(DATA, CMAP([P("smoker", "yes").between(0.1, 0.9)], method=method, prior=prior))
+    model = graph().fit(DATA, CMAP([P("smoker", "yes", everywhere=True).between(0.1, 0.9)], method=method, prior=prior))
     alone = graph().fit(DATA, prior.clone())
     assert not hasattr(prior, "parameters_")
     for node in ("age", "ill", "cough"):

@@ -20,7 +20,7 @@ from pgmpy_ext import CMAP, EntropyAdaptive, P, Source, Transfer, estimators, in
 TRUTH = random_model(1, concentration=2)
 EXPERT = [
     increasing("ill", "yes", along="age", order=STATES["age"]),
-    P("cough", "bad", {"ill": "yes"}) >= 0.5 * P("cough", "mild"),
+    P("cough", "bad", {"ill": "yes"}, everywhere=True) >= 0.5 * P("cough", "mild", everywhere=True),
 ]
 SOURCES = [Source(data=draw(TRUTH, 300, 5, holes=0.1)), Source(model=random_model(2), n_samples=200)]
 ESTIMATORS = {

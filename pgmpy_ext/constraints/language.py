@@ -1,21 +1,26 @@
-"""Statements about probabilities, as plain objects that print as they were written."""
+"""Questions and statements about probabilities, as plain objects that print as they were written."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NamedTuple, NoReturn
 
 
 class Term(NamedTuple):
-    """A multiple of one probability."""
+    """A multiple of one probability. The fields after `factor` are the arguments of `P`."""
 
     factor: float
     variable: Hashable
     state: Any
     given: dict[Hashable, Any]
+    do: dict[Hashable, Any]
+    everywhere: bool
+
+    def scaled(self, factor: float) -> Term:
+        return Term(factor * self.factor, self.variable, self.state, self.given, self.do, self.everywhere)
 
 
 class Row(NamedTuple):
@@ -28,14 +33,10 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Constraint:
-    """A statement about probabilities. Make one by comparing `P` expressions, or with `increasing` and its kin.
-
-    With `along`, the rows state the sign of a difference between neighbouring states of each of those parents.
-    """
+    """A statement about probabilities. Make one by comparing `P` expressions, or with `increasing` and its kin."""
 
     text: str
     rows: tuple[Row, ...]
-    along: tuple[tuple[Hashable, Sequence[Any] | None], ...] = ()
 
     def __repr__(self) -> str:
         return self.text
@@ -46,69 +47,31 @@ class Constraint:
             "Write P(...).between(low, high) for a range, and list other constraints one by one."
         )
 
+    def names(self) -> set[Hashable]:
+        """Every variable that the statement mentions."""
+        terms = [term for row in self.rows for term in row.terms]
+        return {name for term in terms for name in (term.variable, *term.given, *term.do)}
 
-class Expression:
-    """A constant plus multiples of probabilities."""
+
+class Quantity:
+    """What can be asked for, and compared to make a constraint: an `Expression` or a `Ratio`."""
 
     __array_ufunc__ = None  # makes numpy's numbers hand the operation over
 
-    def __init__(self, terms: tuple[Term, ...], constant: float, text: str, is_sum: bool = False) -> None:
-        self.terms, self.constant, self.text, self.is_sum = terms, constant, text, is_sum
+    def __init__(self, text: str, is_sum: bool) -> None:
+        self.text = text
+        self.is_sum = is_sum
 
     def __repr__(self) -> str:
         return self.text
 
-    def _operand(self) -> str:
-        return f"({self})" if self.is_sum else self.text
-
-    def _scaled(self, factor: float, text: str) -> Expression:
-        terms = tuple(Term(factor * term.factor, *term[1:]) for term in self.terms)
-        return Expression(terms, factor * self.constant, text)
-
-    def __add__(self, other: Expression | float) -> Expression:
-        other = _expression(other)
-        return Expression(self.terms + other.terms, self.constant + other.constant, f"{self} + {other}", True)
-
-    def __radd__(self, other: float) -> Expression:
-        return self if other == 0 else _expression(other) + self
-
-    def __neg__(self) -> Expression:
-        return self._scaled(-1, f"-{self._operand()}")
-
-    def __sub__(self, other: Expression | float) -> Expression:
-        other = _expression(other)
-        total = self + -other
-        return Expression(total.terms, total.constant, f"{self} - {other._operand()}", True)
-
-    def __rsub__(self, other: float) -> Expression:
-        return _expression(other) - self
-
-    def __mul__(self, other: float) -> Expression:
-        if isinstance(other, Expression):
-            raise TypeError(
-                f"{self._operand()} * {other._operand()} multiplies probabilities, but constraints are linear. "
-                "Bound each factor by itself, or multiply by a number, as in 2 * P(...)."
-            )
-        return self._scaled(_number(other), f"{self._operand()} * {other}")
-
-    def __rmul__(self, other: float) -> Expression:
-        return self._scaled(_number(other), f"{other} * {self._operand()}")
-
-    def __truediv__(self, other: float) -> Expression:
-        if isinstance(other, Expression):
-            raise TypeError(
-                f"{self._operand()} / {other._operand()} divides probabilities, but constraints are linear. "
-                f"For a ratio of at least 2, write {self} >= 2 * {other._operand()}."
-            )
-        return self._scaled(1 / _number(other), f"{self._operand()} / {other}")
-
-    def __le__(self, other: Expression | float) -> Constraint:
+    def __le__(self, other: Quantity | float) -> Constraint:
         return Constraint(f"{self} <= {other}", (_at_most(self, other),))
 
-    def __ge__(self, other: Expression | float) -> Constraint:
+    def __ge__(self, other: Quantity | float) -> Constraint:
         return Constraint(f"{self} >= {other}", (_at_most(other, self),))
 
-    def __eq__(self, other: Expression | float) -> Constraint:  # type: ignore[override]
+    def __eq__(self, other: Quantity | float) -> Constraint:  # type: ignore[override]
         return Constraint(f"{self} == {other}", (_at_most(self, other)._replace(equality=True),))
 
     def __lt__(self, other: object) -> NoReturn:
@@ -122,99 +85,181 @@ class Expression:
 
     def between(self, low: Expression | float, high: Expression | float) -> Constraint:
         """The constraint that this lies from `low` to `high`."""
-        return Constraint(f"{self._operand()}.between({low}, {high})", (_at_most(low, self), _at_most(self, high)))
+        text = f"{self._receiver()}.between({low}, {high})"
+        return Constraint(text, (_at_most(low, self), _at_most(self, high)))
 
     def close_to(self, other: Expression | float, tolerance: float) -> Constraint:
         """The constraint that this differs from `other` by at most `tolerance`."""
         if _number(tolerance) < 0:
             raise ValueError(f"The tolerance for {self} is {tolerance}. Give a number of zero or more.")
-        rows = (self - other).between(-tolerance, tolerance).rows
-        return Constraint(f"{self._operand()}.close_to({other}, {tolerance})", rows)
+        rows = self.between(other - tolerance, other + tolerance).rows
+        return Constraint(f"{self._receiver()}.close_to({other}, {tolerance})", rows)
+
+    def _operand(self) -> str:
+        """The text as it stands in a product or after a minus sign."""
+        return f"({self})" if self.is_sum else self.text
+
+    def _receiver(self) -> str:
+        """The text as it stands before a method's name or after a division sign."""
+        return f"({self})"
 
 
-def P(variable: Hashable, state: Any, given: Mapping[Any, Any] | None = None) -> Expression:
-    """The probability that `variable` takes `state`, or one of a list of states, given states of its parents.
+class Expression(Quantity):
+    """A constant plus multiples of probabilities."""
 
-    A parent that is left out of `given` means "for every state of that parent", the same on both sides of a
-    comparison. It does not mean the average over that parent.
+    def __init__(self, terms: tuple[Term, ...], constant: float, text: str, is_sum: bool = False) -> None:
+        super().__init__(text, is_sum)
+        self.terms = terms
+        self.constant = constant
+
+    def __add__(self, other: Expression | float) -> Expression:
+        other = _expression(other)
+        return Expression(self.terms + other.terms, self.constant + other.constant, f"{self} + {other}", is_sum=True)
+
+    def __radd__(self, other: float) -> Expression:
+        return self if other == 0 else _expression(other) + self
+
+    def __neg__(self) -> Expression:
+        return self._scaled(-1, f"-{self._operand()}")
+
+    def __sub__(self, other: Expression | float) -> Expression:
+        other = _expression(other)
+        total = self + -other
+        return Expression(total.terms, total.constant, f"{self} - {other._operand()}", is_sum=True)
+
+    def __rsub__(self, other: float) -> Expression:
+        return _expression(other) - self
+
+    def __mul__(self, other: float) -> Expression:
+        if isinstance(other, Quantity):
+            raise TypeError(
+                f"{self._operand()} * {other._operand()} multiplies probabilities, which cannot be stated or asked. "
+                "Take each factor by itself, or multiply by a number, as in 2 * P(...)."
+            )
+        return self._scaled(_number(other), f"{self._operand()} * {other}")
+
+    def __rmul__(self, other: float) -> Expression:
+        return self._scaled(_number(other), f"{other} * {self._operand()}")
+
+    def __truediv__(self, other: Expression | float) -> Any:
+        if isinstance(other, Quantity):
+            return Ratio(self, _expression(other), f"{self._operand()} / {other._receiver()}")
+        return self._scaled(1 / _number(other), f"{self._operand()} / {other}")
+
+    def __rtruediv__(self, other: float) -> Ratio:
+        return Ratio(_expression(other), self, f"{other} / {self._receiver()}")
+
+    def _scaled(self, factor: float, text: str) -> Expression:
+        return Expression(tuple(term.scaled(factor) for term in self.terms), factor * self.constant, text)
+
+    def _receiver(self) -> str:
+        is_bare = not self.is_sum and self.text.startswith("P(") and self.text.endswith(")")
+        return self.text if is_bare else f"({self})"
+
+
+class Ratio(Quantity):
+    """One expression divided by another, such as a relative risk. It combines and compares with numbers only."""
+
+    def __init__(self, numerator: Expression, denominator: Expression, text: str, is_sum: bool = False) -> None:
+        super().__init__(text, is_sum)
+        self.numerator = numerator
+        self.denominator = denominator
+
+    def __add__(self, other: float) -> Ratio:
+        return self._mapped(1, _number(other), f"{self} + {other}", is_sum=True)
+
+    def __radd__(self, other: float) -> Ratio:
+        return self._mapped(1, _number(other), f"{other} + {self}", is_sum=True)
+
+    def __sub__(self, other: float) -> Ratio:
+        return self._mapped(1, -_number(other), f"{self} - {other}", is_sum=True)
+
+    def __rsub__(self, other: float) -> Ratio:
+        return self._mapped(-1, _number(other), f"{other} - {self._operand()}", is_sum=True)
+
+    def __mul__(self, other: float) -> Ratio:
+        return self._mapped(_number(other), 0, f"{self._operand()} * {other}")
+
+    def __rmul__(self, other: float) -> Ratio:
+        return self._mapped(_number(other), 0, f"{other} * {self._operand()}")
+
+    def __truediv__(self, other: float) -> Ratio:
+        return self._mapped(1 / _number(other), 0, f"{self._operand()} / {other}")
+
+    def _mapped(self, factor: float, shift: float, text: str, is_sum: bool = False) -> Ratio:
+        """factor · a / b + shift = (factor · a + shift · b) / b"""
+        return Ratio(self.numerator * factor + self.denominator * shift, self.denominator, text, is_sum)
+
+    def _excess_over(self, bound: Quantity | float) -> Expression:
+        """a − bound · b, which has the sign of a / b − bound."""
+        lowest = self.denominator.constant + sum(min(term.factor, 0) for term in self.denominator.terms)
+        if lowest < 0:
+            raise ValueError(
+                f"{self} cannot be bounded, since {self.denominator} may be negative. "
+                "Multiply it out, and state its sign in a constraint of its own."
+            )
+        return self.numerator - self.denominator * _number(bound)
+
+
+def P(
+    variable: Hashable,
+    state: Any,
+    given: Mapping[Any, Any] | None = None,
+    do: Mapping[Any, Any] | None = None,
+    everywhere: bool = False,
+) -> Expression:
+    """The network's probability that `variable` takes `state`, or one of a list of states.
+
+    Parameters
+    ----------
+    given : dict, optional
+        Observed states of any other variables. Without it, the probability is the overall rate.
+    do : dict, optional
+        States that are set by intervention, whatever would have caused them.
+    everywhere : bool, default False
+        For constraints: `given` names only parents, and the statement holds for every state of the parents that it
+        leaves out, the same on both sides of a comparison.
 
     Examples
     --------
-    >>> P("cancer", "yes", given={"smoker": "yes"}) >= 2 * P("cancer", "yes", given={"smoker": "no"})
-    P('cancer', 'yes', given={'smoker': 'yes'}) >= 2 * P('cancer', 'yes', given={'smoker': 'no'})
+    >>> P("cancer", "yes", given={"smoker": "yes"}) / P("cancer", "yes", given={"smoker": "no"}) >= 2
+    P('cancer', 'yes', given={'smoker': 'yes'}) / P('cancer', 'yes', given={'smoker': 'no'}) >= 2
     """
-    if not isinstance(given, Mapping | None):
-        raise TypeError(f"given={given!r} for {variable!r} is not a dict. Write given={{parent: state}}.")
+    observed = conditions(variable, "given", given)
+    forced = conditions(variable, "do", do)
+    text = call_text("P", variable, state, given=observed or None, do=forced or None, everywhere=everywhere or None)
     states = state if isinstance(state, list) else [state]
+    if not all(isinstance(label, Hashable) for label in (variable, *states)):
+        raise TypeError(f"{text} names no variable and state. Write P(variable, state), or give a list of states.")
     if not states or len(set(states)) < len(states):
         raise ValueError(f"The states {states} for {variable!r} are empty or repeat. List each state once.")
-    terms = tuple(Term(1.0, variable, one, dict(given or {})) for one in states)
-    return Expression(terms, 0.0, _call("P", variable, state, given=given or None))
+    if both := [name for name in observed if name in forced]:
+        raise ValueError(f"{text} has {both[0]!r} both in given and in do. Keep one of the two.")
+    terms = tuple(Term(1.0, variable, one, observed, forced, bool(everywhere)) for one in states)
+    return Expression(terms, 0.0, text)
 
 
-def increasing(
-    variable: Hashable,
-    state: Any,
-    along: Hashable,
-    order: Sequence[Any] | None = None,
-    given: Mapping[Any, Any] | None = None,
-) -> Constraint:
-    """The probability of `state` never falls as the parent `along` goes through `order`, whatever the other parents.
-
-    `order` may be left out if the parent's states are numbers or an ordered categorical. `given` limits the
-    statement to some states of the other parents.
-    """
-    text = _call("increasing", variable, state, along=along, order=order, given=given)
-    return Constraint(text, (P(variable, state, given) >= 0).rows, ((_parent(text, along), order),))
+def conditions(variable: Hashable, argument: str, states: Mapping[Any, Any] | None) -> dict[Hashable, Any]:
+    """A checked copy of `given` or `do`."""
+    if not isinstance(states, Mapping | None):
+        raise TypeError(f"{argument}={states!r} for {variable!r} is not a dict. Write {argument}={{variable: state}}.")
+    for name, state in (states or {}).items():
+        if name == variable:
+            raise ValueError(f"{argument}={states!r} fixes {variable!r} itself. Remove it from {argument}.")
+        if not isinstance(state, Hashable):
+            raise TypeError(f"{argument}={states!r} has several states for {name!r}. Give one state.")
+    return dict(states or {})
 
 
-def decreasing(
-    variable: Hashable,
-    state: Any,
-    along: Hashable,
-    order: Sequence[Any] | None = None,
-    given: Mapping[Any, Any] | None = None,
-) -> Constraint:
-    """The opposite of `increasing`."""
-    text = _call("decreasing", variable, state, along=along, order=order, given=given)
-    return Constraint(text, (P(variable, state, given) <= 0).rows, ((_parent(text, along), order),))
-
-
-def synergy(
-    variable: Hashable,
-    state: Any,
-    along: Sequence[Hashable],
-    order: Mapping[Any, Sequence[Any]] | None = None,
-    given: Mapping[Any, Any] | None = None,
-    negative: bool = False,
-) -> Constraint:
-    """Raising the two parents in `along` together adds at least as much to the probability as raising each alone.
-
-    That is P(high, high) + P(low, low) >= P(high, low) + P(low, high) for neighbouring states, or <= if `negative`.
-    `order` maps each of the two parents to its states from low to high, as for `increasing`.
-    """
-    text = _call("synergy", variable, state, along=along, order=order, given=given, negative=negative or None)
-    if isinstance(along, str) or len(along) != 2 or along[0] == along[1]:
-        raise ValueError(f"{text} needs two different parents. Write along=[first, second].")
-    if not isinstance(order, Mapping | None) or any(parent not in along for parent in order or ()):
-        raise ValueError(f"In {text}, order must be a dict from the parents in along to their states, low to high.")
-    probability = P(variable, state, given)
-    rows = (probability <= 0 if negative else probability >= 0).rows
-    return Constraint(text, rows, tuple((parent, (order or {}).get(parent)) for parent in along))
-
-
-def _parent(text: str, along: Any) -> Hashable:
-    if not isinstance(along, Hashable):
-        raise TypeError(f"{text} takes one parent as along. Write a constraint for each.")
-    return along
-
-
-def _call(name: str, *values: Any, **options: Any) -> str:
+def call_text(function: str, *values: Any, **options: Any) -> str:
+    """A call as it was written, without the options that are None."""
     shown = [*map(repr, values), *(f"{key}={value!r}" for key, value in options.items() if value is not None)]
-    return f"{name}({', '.join(shown)})"
+    return f"{function}({', '.join(shown)})"
 
 
 def _number(value: Any) -> float:
+    if isinstance(value, Quantity):
+        raise TypeError(f"A ratio combines and compares with numbers only, not with {value}. Take each by itself.")
     if not isinstance(value, Real):
         raise TypeError(f"{value!r} cannot stand in a constraint. Use a number or P(variable, state).")
     if not math.isfinite(value):
@@ -222,10 +267,15 @@ def _number(value: Any) -> float:
     return float(value)
 
 
-def _expression(value: Expression | float) -> Expression:
+def _expression(value: Quantity | float) -> Expression:
     return value if isinstance(value, Expression) else Expression((), _number(value), str(value))
 
 
-def _at_most(small: Expression | float, large: Expression | float) -> Row:
-    difference = _expression(small) - large
+def _at_most(small: Quantity | float, large: Quantity | float) -> Row:
+    if isinstance(small, Ratio):
+        difference = small._excess_over(large)
+    elif isinstance(large, Ratio):
+        difference = -large._excess_over(small)
+    else:
+        difference = _expression(small) - _expression(large)
     return Row(difference.terms, -difference.constant)

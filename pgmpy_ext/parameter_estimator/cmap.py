@@ -13,7 +13,7 @@ from pgmpy_ext.constraints.centre import boundary_centre
 from pgmpy_ext.constraints.language import Constraint
 from pgmpy_ext.constraints.region import Region
 from pgmpy_ext.constraints.report import report
-from pgmpy_ext.constraints.system import as_list, build, names_in
+from pgmpy_ext.constraints.system import as_list, write_out
 from pgmpy_ext.data.columns import Column
 from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.data.encoding import States, labels
@@ -114,8 +114,11 @@ class CMAP(SmallDataEstimator):
         self._stated = as_list(self.constraints)
         # DiscreteEM first fits the model without its latent variables, whose states it declares all the same.
         if (latent := set(self.state_names or ()) - set(layout.nodes)) and inside_pgmpy_em():
-            self._stated = [constraint for constraint in self._stated if not names_in(constraint) & latent]
-        region = self._region = Region(layout, build(self._stated, layout), self._stated)
+            self._stated = [constraint for constraint in self._stated if not constraint.names() & latent]
+        statements = write_out(self._stated, layout)
+        if len(inferred := statements.owners_of(np.arange(layout.size, statements.extension.layout.size))):
+            raise ValueError(f"These constraints are not about entries of tables:{statements.quote(inferred)}")
+        region = self._region = Region(layout, statements.system, self._stated)
         prior = self.prior_._prior(layout, dataset)
         if isinstance(self.prior_, CMAP) and (shared := self._nodes() & self.prior_._nodes()).any():
             raise ValueError(

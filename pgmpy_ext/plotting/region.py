@@ -10,7 +10,7 @@ from scipy.optimize import linprog
 from pgmpy_ext.constraints.centre import boundary_points
 from pgmpy_ext.constraints.language import Expression
 from pgmpy_ext.constraints.region import Region
-from pgmpy_ext.constraints.system import build
+from pgmpy_ext.constraints.system import write_out
 from pgmpy_ext.plotting.canvas import BLUE, GREY, INK, ORANGE, PLAIN, RED, axes, fitted, wrapped
 from pgmpy_ext.tables.layout import Floats, Ints
 
@@ -60,7 +60,7 @@ def plot_region(estimator: Any, entries: Sequence[Expression], ax: Axes | None =
 
 
 def _label(entry: Expression, with_state: bool = True) -> str:
-    _, variable, state, given = entry.terms[0]
+    _, variable, state, given, *_ = entry.terms[0]
     condition = ", ".join(f"{parent}={value}" for parent, value in given.items())
     return wrapped(f"P({variable}{f'={state}' * with_state}{' | ' * bool(given)}{condition})", 55)
 
@@ -69,8 +69,8 @@ def _locate(region: Region, entries: Sequence[Expression]) -> Ints:
     """The positions of the entries among the region's."""
     layout, found = region.layout, []
     for entry in entries:
-        matrix = build([entry >= 0], layout).matrix if isinstance(entry, Expression) else None
-        if matrix is None or matrix.nnz != 1:
+        matrix = write_out([entry >= 0], layout).system.matrix if isinstance(entry, Expression) else None
+        if matrix is None or matrix.nnz != 1 or matrix.indices[0] >= layout.size:
             raise ValueError(
                 f"{entry!r} is not one entry of a table. Write P(variable, state, given=...) with every parent."
             )
