@@ -70,7 +70,7 @@ class Column:
                 f"{self.name!r} looks like a column of {kind}s: it has {len(self.values):,} distinct values, such as "
                 f"{listing(self.values, 3)}. {remedy}, or, if each value is a state, give it the dtype 'category'."
             )
-        states = self.values if self.declared else in_order(_merged(self.values))
+        states = self.values if self.declared else in_order(merged(self.values))
         if doubt := _doubt(tuple(states)):
             warn(f"{self.name!r} has {doubt}")
         return states
@@ -162,7 +162,7 @@ def check_frame(data: Any, names: Sequence[Hashable] | None = None) -> None:
                 raise ValueError(f"The data have {columns.count(name)} columns named {name!r}. Keep one of them.")
 
 
-def _merged(labels: list[Any]) -> list[Any]:
+def merged(labels: list[Any]) -> list[Any]:
     """The labels, where those that differ only in surrounding spaces or Unicode form have become their tidy form."""
     spellings: dict[Any, Any] = {}
     for label in labels:

@@ -1,127 +1,131 @@
-"""A frame as time series: the steps from one row to the next, less their trends."""
+"""A frame as time series: the steps from one row to the next."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-from pgmpy_ext.data.columns import Number, read_column
+from pgmpy_ext.data.columns import Column, Number, merged, read_column
+from pgmpy_ext.data.dataset import HOLE, Dataset
+from pgmpy_ext.data.variables import Variable
+from pgmpy_ext.flow.timeline import read_timeline
 from pgmpy_ext.messages import listing, warn
 from pgmpy_ext.tables.layout import Bools, Floats, Ints, in_order
 
-JITTER = 0.15  # how far a step may be from the usual one; months differ by a tenth
-HIGHEST_DEGREE = 8
+FEWEST_STEPS = 10
 
 
 @dataclass
 class Steps:
-    """Pairs of rows that are one time step apart and have no holes."""
+    """Pairs of rows that are one time step apart in one unit, by unit and then by time.
+
+    Attributes
+    ----------
+    before, after : (steps, series). Both are NaN where either is a hole.
+    positions : the time of each step's start, in steps.
+    instruments : (steps, series), what stands in for `before` where least squares would be biased; else None.
+    fitted : for each series, the number of terms that have been taken out of it: its mean, trend and seasons.
+    trend_terms : how many of those are the mean and the trend.
+    """
 
     names: list[Hashable]
-    before: Floats  # (steps, series)
+    before: Floats
     after: Floats
-    time: Floats  # of each step, scaled to [-1, 1]
-    fitted: int = 1  # terms taken out of each series: its mean and its trend
+    units: Ints
+    positions: Ints
+    fitted: Ints
+    trend_terms: int = 1
+    instruments: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @property
+    def is_panel(self) -> bool:
+        """Whether there are several units."""
+        return bool((self.units != self.units[:1]).any())
+
+    @property
+    def varying(self) -> Bools:
+        """Which series take more than one value."""
+        return np.fmax.reduce(self.before, initial=-np.inf) > np.fmin.reduce(self.before, initial=np.inf)
 
     def take(self, steps: Ints) -> "Steps":
         """A copy of some steps."""
-        return replace(self, before=self.before[steps], after=self.after[steps], time=self.time[steps])
+        return replace(
+            self,
+            before=self.before[steps],
+            after=self.after[steps],
+            units=self.units[steps],
+            positions=self.positions[steps],
+            instruments=None if self.instruments is None else self.instruments[steps],
+        )
+
+    def of_series(self, series: Ints) -> "Steps":
+        """A copy of some series."""
+        return replace(
+            self,
+            names=[self.names[k] for k in series],
+            before=self.before[:, series],
+            after=self.after[:, series],
+            fitted=self.fitted[series],
+            instruments=None if self.instruments is None else self.instruments[:, series],
+        )
 
 
-def read_steps(data: pd.DataFrame, names: list[Hashable], code_text: bool = False) -> Steps:
-    """With `code_text`, unordered categories are numbered, with a warning, instead of refused."""
-    values = np.array([_numbers(name, data[name], code_text) for name in names]).T
-    order, times, follows = _timeline(data.index)
-    values = values[order]
-    complete = ~np.isnan(values).any(1)
-    usable = np.flatnonzero(follows & complete[:-1] & complete[1:])
-    if len(usable) < 10:
+def read_steps(data: pd.DataFrame, names: list[Hashable], keep_holes: bool = False, code_text: bool = False) -> Steps:
+    """The steps at which all series are known or, with `keep_holes`, at least two.
+
+    With `code_text`, unordered categories are numbered, with a warning, instead of refused.
+    """
+    dataset = _read_series(data, names, code_text)
+    timeline = read_timeline(data.index)
+    known = dataset.codes[:, timeline.rows] != HOLE
+    known = known[:, :-1] & known[:, 1:]  # (series, steps)
+    needed = min(2, len(names)) if keep_holes else len(names)
+    usable = np.flatnonzero(timeline.follows & (known.sum(0) >= needed))
+    if len(usable) < FEWEST_STEPS:
         raise ValueError(
             f"The data have {len(usable)} pairs of consecutive rows without holes, and information flow needs at "
-            "least 10. Give more rows, or drop the columns with most holes."
+            f"least {FEWEST_STEPS}. Give more rows, or drop the columns with most holes."
         )
-    time = times[usable] - times[usable[0]]
-    return Steps(names, values[usable], values[usable + 1], 2 * time / time[-1] - 1)
+    values = np.array(list(dataset.measurements.values()))
+    before = np.where(known[:, usable], values[:, timeline.rows[usable]], np.nan).T
+    after = np.where(known[:, usable], values[:, timeline.rows[usable + 1]], np.nan).T
+    fitted = np.zeros(len(names), np.intp)
+    return Steps(names, before, after, timeline.units[usable], timeline.positions[usable], fitted)
 
 
-def _numbers(name: Hashable, series: pd.Series, code_text: bool) -> Floats:
-    if is_numeric_dtype(series) or is_bool_dtype(series):
-        values = series.to_numpy(float, na_value=np.nan)
-    else:
-        column = read_column(name, series)
-        if all(isinstance(value, Number) for value in column.values):
-            values = column.numbers()
+def _read_series(data: pd.DataFrame, names: list[Hashable], code_text: bool) -> Dataset:
+    """Every column as a measurement, however few its values."""
+    measurements = {}
+    for number, name in enumerate(names):
+        series = data[name]
+        if series.dtype.kind in "biuf":
+            values = series.to_numpy(float, na_value=np.nan)
         else:
-            # Flow does not depend on how two values are numbered; with more, it does.
-            if not column.ordered and len(column.seen()) > 2:
-                problem = f"{name!r} has the unordered values {listing(column.values, 4)}, and flow needs numbers."
-                if not code_text:
-                    raise ValueError(
-                        f"{problem} Make it numeric or an ordered categorical; if it is the time, make it the index."
-                    )
-                warn(f"{problem} They are numbered in sorted order, on which the result depends.")
-            codes = column.recode(column.variable(column.values if column.ordered else in_order(column.values)))
-            values = np.where(codes < 0, np.nan, codes)
-    if np.isinf(values).any():
-        raise ValueError(f"{name!r} has the value {values[np.isinf(values)][0]}. Replace it with a number or NaN.")
-    return values
+            values = _numbered(read_column(name, series), code_text)
+        if np.isinf(values).any():
+            raise ValueError(f"{name!r} has the value {values[np.isinf(values)][0]}. Replace it with a number or NaN.")
+        measurements[number] = values
+    codes = np.array([np.where(np.isnan(values), np.int8(HOLE), np.int8(0)) for values in measurements.values()])
+    return Dataset([Variable(name, [], kind="measurement") for name in names], codes, measurements)
 
 
-def _timeline(index: pd.Index) -> tuple[Ints, Floats, Bools]:
-    """The rows in time order, their times, and whether each is one step after the one before."""
-    if index.inferred_type in ("date", "datetime", "string"):
-        dates = pd.to_datetime(index, format="ISO8601", errors="coerce", utc=True)
-        index = index if dates.hasnans else dates
-    dated = isinstance(index, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex)
-    if not dated and not (is_numeric_dtype(index) and index.is_monotonic_increasing and index.is_unique):
-        if is_numeric_dtype(index):
-            warn(
-                "The index is not increasing, so the order of the rows is taken as the order in time. "
-                "If the index is the time, call sort_index(); if not, reset_index(drop=True)."
+def _numbered(column: Column, code_text: bool) -> Floats:
+    """A column's numbers, or else the rank of each row's state."""
+    if all(isinstance(value, Number) for value in column.values):
+        return column.numbers()
+    variable = column.variable(column.values if column.ordered else in_order(merged(column.values)))
+    codes = column.recode(variable)
+    # Flow does not depend on how two values are numbered; with more, it does.
+    if not variable.ordered and len(np.unique(codes[codes != HOLE])) > 2:
+        problem = f"{column.name!r} has the unordered values {listing(column.values, 4)}, and flow needs numbers."
+        if not code_text:
+            raise ValueError(
+                f"{problem} Make it numeric or an ordered categorical; if it is the time or the unit, "
+                "put it in the index."
             )
-        index = pd.RangeIndex(len(index))
-    if not index.is_unique or index.hasnans:
-        raise ValueError(
-            f"The time {index[index.duplicated() | index.isna()][0]} is repeated or missing. Give one row per time."
-        )
-    times = np.asarray(index.asi8 - index.asi8.min() if dated else index, float)
-    order = np.argsort(times, kind="stable")
-    gaps = np.diff(times[order])
-    step = np.quantile(gaps, 0.25, method="lower")
-    follows = np.abs(gaps / step - 1) <= JITTER
-    if follows.mean() < 0.25 or (np.abs(gaps / step - np.round(gaps / step).clip(1)) > 2 * JITTER).mean() > 0.1:
-        k = follows.argmin()
-        raise ValueError(
-            f"The time steps are uneven, as from {index[order[k]]} to {index[order[k + 1]]}. "
-            "Resample the series to a regular step."
-        )
-    return order, times[order], follows
-
-
-def centred(steps: Steps) -> Steps:
-    """The steps less their means."""
-    before, after = steps.before - steps.before[0], steps.after - steps.after[0]  # leaves a constant exactly zero
-    return replace(steps, before=before - before.mean(0), after=after - after.mean(0))
-
-
-def detrended(steps: Steps) -> Steps:
-    """The steps less a polynomial in time: at least a line, and of the highest degree that BIC picks for any series."""
-    n, steps = len(steps.time), centred(steps)
-    basis = np.polynomial.legendre.legvander(steps.time, min(HIGHEST_DEGREE, max(n // 10, 1)))
-    basis = basis @ np.linalg.inv(np.linalg.cholesky(basis.T @ basis)).T
-    x, y = steps.before, steps.after
-    on_x, on_y = basis.T @ x, basis.T @ y
-    # By degree: the residual sum of squares of each series' next value, given its present one and the trend.
-    xx, xy, yy = (
-        np.einsum("tv,tv->v", a, b) - (c * d).cumsum(0)
-        for a, b, c, d in ((x, x, on_x, on_x), (x, y, on_x, on_y), (y, y, on_y, on_y))
-    )
-    floor = 1e-13 * yy[0] + 1e-300
-    residual = np.maximum(yy - xy**2 / np.maximum(xx, floor), floor)
-    terms = 2 + int((n * np.log(residual) + np.log(n) * np.arange(len(xx))[:, None])[1:].argmin(0).max())
-    before, after = x - basis[:, :terms] @ on_x[:terms], y - basis[:, :terms] @ on_y[:terms]
-    pure = (before.var(0) <= 1e-20 * x.var(0)) & (x.var(0) > 0)
-    before[:, pure] = after[:, pure] = 0
-    return replace(steps, before=before, after=after, fitted=terms)
+        warn(f"{problem} They are numbered in sorted order, on which the result depends.")
+    return np.where(codes == HOLE, np.nan, codes)

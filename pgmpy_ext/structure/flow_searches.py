@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_ext.data.dataset import Dataset
-from pgmpy_ext.flow.information import Collinear, check_pairs, check_serial, check_stationary, flow_matrices
-from pgmpy_ext.flow.series import Steps, centred, detrended, read_steps
+from pgmpy_ext.flow.information import check_serial, warn_of_unseen_pairs
+from pgmpy_ext.flow.preparation import prepared, warn_of_random_walks
+from pgmpy_ext.flow.regression import Collinear, flow_matrices
+from pgmpy_ext.flow.series import Steps, read_steps
 from pgmpy_ext.structure.base import Result
 from pgmpy_ext.structure.graphs import acyclic
 from pgmpy_ext.structure.knowledge import Knowledge
@@ -24,8 +26,8 @@ class TimeSeriesSearch:
 
     def __init__(self, data: pd.DataFrame, names: list[Hashable], knowledge: Knowledge) -> None:
         self.knowledge = knowledge
-        self.steps = detrended(read_steps(data, names))
-        check_stationary(self.steps)
+        self.steps, wandering = prepared(read_steps(data, names), detrend=True)
+        warn_of_random_walks(self.steps, wandering, detrend=True)
 
     def run(self, rng: np.random.Generator, show_progress: bool) -> Result:
         """Search on all the steps."""
@@ -45,9 +47,10 @@ class TimeSeriesSearch:
         return np.zeros_like(graph)
 
     def _run(self, steps: Steps) -> Result:
-        _, flow, p_value = flow_matrices(steps, pairwise=False)
+        flows = flow_matrices(steps, pairwise=False)
+        flow = flows.normalized
         n_pairs = max(flow.size - len(flow), 1)
-        significant = (p_value < SIGNIFICANCE / n_pairs) & self.knowledge.allowed
+        significant = (flows.p_value < SIGNIFICANCE / n_pairs) & self.knowledge.allowed
         graph = acyclic(significant * (np.abs(flow) + 1e-300), self.knowledge)
         return Result(graph, flow=flow, flow_graph=significant | self.knowledge.required)
 
@@ -68,9 +71,9 @@ class PublishedSearch:
         self.scoring = Scoring.of(scoring_method, default="bic")
         self.dataset = self.scoring.read(data, state_names).in_order()
         self.knowledge = knowledge.restricted_to(self.dataset)
-        self.steps = centred(read_steps(data, names, code_text=True))
+        self.steps, _ = prepared(read_steps(data, names, keep_holes=True, code_text=True), detrend=False)
         check_serial(self.steps)
-        check_pairs(self.steps)
+        warn_of_unseen_pairs(self.steps, flow_matrices(self.steps, pairwise=True))
 
     def run(self, rng: np.random.Generator, show_progress: bool) -> Result:
         """Search on all the rows."""
@@ -87,12 +90,11 @@ class PublishedSearch:
     def _run(self, steps: Steps, dataset: Dataset, rng: np.random.Generator, show_progress: bool) -> Result:
         from pgmpy_ext.structure.greedy import prune
 
-        _, flow, _ = flow_matrices(steps, pairwise=True)
+        flow = flow_matrices(steps, pairwise=True).normalized
         start = acyclic(flow - LEAST_FLOW, self.knowledge)
         pruned = prune(start, dataset, self.scoring, self.knowledge, rng, show_progress)
         return Result(pruned.graph, pruned.trace, flow=flow, initial_graph=start)
 
 
 def _resampled(steps: Steps, rng: np.random.Generator) -> Steps:
-    n_steps = len(steps.time)
-    return centred(steps.take(rng.integers(n_steps, size=n_steps)))
+    return steps.take(rng.integers(len(steps), size=len(steps)))
