@@ -99,6 +99,8 @@ def thousand_columns():
     data["y"] = data.sum(axis=1) + rng.normal(0, 3, 300) > 13
     model, rows = graph([(parent, "y") for parent in "abc"]), {}
     for parents, method in product(["a", "abc"], ["default", "published", "qmap"]):
+        if (parents, method) == ("abc", "published"):  # past its limit
+            continue
         estimator = CMAP([increasing("y", True, along=parent) for parent in parents], method=method)
         rows.setdefault(f"along {len(parents)} of 3 parents", {})[method] = best_time(
             lambda e=estimator: e.fit(model, data), 1

@@ -1,14 +1,12 @@
 """Everything that relies on pgmpy's private names or on the insides of its objects."""
 
 from collections.abc import Hashable
-from traceback import walk_stack
 from typing import Any
 
 import numpy as np
 from pgmpy import config
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
-from pgmpy.parameter_estimator import DiscreteEM
 
 from pgmpy_ext.data.variables import Variable
 from pgmpy_ext.messages import listing
@@ -87,11 +85,6 @@ def values_of(cpd: TabularCPD, axes: list[Hashable], states: list[list[Any]]) ->
             padded = np.concatenate([values, np.zeros_like(values.take([0], k))], k)
             values = padded.take([cpd.name_to_no[axis].get(state, -1) for state in wanted], k)
     return values
-
-
-def inside_pgmpy_em() -> bool:
-    """Whether pgmpy's DiscreteEM is among the callers; its arguments to an M-step do not give it away."""
-    return any(frame.f_globals.get("__name__") == DiscreteEM.__module__ for frame, _ in walk_stack(None))
 
 
 def discovery_base() -> Any:

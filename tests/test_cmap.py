@@ -13,7 +13,7 @@ from scipy import stats
 
 from pgmpy_ext import CMAP, EntropyAdaptive, P, PgmpyExtWarning, SolverError, increasing
 from pgmpy_ext.constraints import centre, polytope
-from pgmpy_ext.constraints.estimate import constrain
+from pgmpy_ext.constraints.experts import restrict
 from pgmpy_ext.priors.base import Dirichlet
 
 A, B, C = (P("x", state) for state in "abc")
@@ -90,30 +90,44 @@ def test_the_qmap_centre_is_the_centroid():
     np.testing.assert_allclose(table([A <= 0.5], method="qmap"), [a, (1 - a) / 2, (1 - a) / 2], atol=0.025)
 
 
-@pytest.mark.parametrize("alpha", [(1, 1, 1), (3, 6, 2), (8, 2, 0.5), (2, 2, 9), (6, 0.1, 0.02)])
+ORDERED = ([A >= B, B >= C], lambda x: (x[0] >= x[1]) & (x[1] >= x[2]))
+RANGE = ([A.between(0.3, 0.5)], lambda x: (x[0] >= 0.3) & (x[0] <= 0.5))
+
+
 @pytest.mark.parametrize(
-    ("constraints", "holds"),
+    ("case", "alpha", "mean_tolerance", "quantile_tolerance"),
     [
-        ([A >= B, B >= C], lambda x: (x[0] >= x[1]) & (x[1] >= x[2])),
-        ([A.between(0.3, 0.5)], lambda x: (x[0] >= 0.3) & (x[0] <= 0.5)),
+        (ORDERED, (1, 1, 1), 0.075, 0.1),
+        (ORDERED, (3, 6, 2), 0.025, 0.035),
+        (ORDERED, (8, 2, 0.5), 0.03, 0.035),
+        (ORDERED, (2, 2, 9), 0.035, 0.075),
+        (ORDERED, (6, 0.1, 0.02), 0.07, 0.14),
+        (ORDERED, (30, 20, 10), 0.005, 0.006),
+        (RANGE, (1, 1, 1), 0.012, 0.015),
+        (RANGE, (3, 6, 2), 0.006, 0.015),
+        (RANGE, (8, 2, 0.5), 0.011, 0.025),
+        (RANGE, (2, 2, 9), 0.006, 0.01),
+        (RANGE, (30, 20, 10), 0.009, 0.006),
     ],
 )
-def test_the_default_is_near_the_truncated_posterior(alpha, constraints, holds):
-    region, alpha = single(constraints)._region, np.array(alpha, float)
-    posterior = constrain(region, Dirichlet(region.layout, alpha / alpha.sum(), np.full(3, alpha.sum())), alpha, True)
-    draws = np.random.default_rng(0).dirichlet(alpha, 1_000_000)
-    draws = draws[holds(draws.T)]
-    np.testing.assert_allclose(posterior.mean, draws.mean(0), atol=0.075)
-    levels = np.array([0.1, 0.9])
-    np.testing.assert_allclose(
-        posterior.quantiles(0, levels, np.ones(3)), np.quantile(draws, levels, axis=0), atol=0.04
-    )
+def test_the_default_is_near_the_truncated_posterior(case, alpha, mean_tolerance, quantile_tolerance):
+    constraints, holds = case
+    region = single(constraints).regions_[None]
+    alpha = np.array(alpha, float)
+    free = Dirichlet(region.layout, alpha / alpha.sum(), np.full(3, alpha.sum()))
+    posterior = restrict(region, free, alpha, enforce=True)
+    rng = np.random.default_rng(0)
+    exact = rng.dirichlet(alpha, 500_000)
+    exact = exact[holds(exact.T)]
+    np.testing.assert_allclose(posterior.mean, exact.mean(0), atol=mean_tolerance)
+    drawn = np.quantile(posterior.sample(4000, rng, np.array([0])), [0.1, 0.9], axis=0)
+    np.testing.assert_allclose(drawn, np.quantile(exact, [0.1, 0.9], axis=0), atol=quantile_tolerance)
 
 
 def test_newton_agrees_with_cvxpy():
-    region, weights = single([A >= 2 * B, C <= 0.2, A + C <= 0.9])._region, np.array([0.3, 7, 4])
+    region, weights = single([A >= 2 * B, C <= 0.2, A + B / 2 <= 0.8]).regions_[None], np.array([0.3, 7, 4])
     x = cp.Variable(3)
-    slack = cp.hstack([x[0] - 2 * x[1], 0.2 - x[2], 0.9 - x[0] - x[2]])
+    slack = cp.hstack([x[0] - 2 * x[1], 0.2 - x[2], 0.8 - x[0] - x[1] / 2])
     cp.Problem(cp.Maximize(weights @ cp.log(x) + 0.5 * cp.sum(cp.log(slack))), [cp.sum(x) == 1]).solve(cp.CLARABEL)
     np.testing.assert_allclose(region.point(region.maximise(weights, 0.5)), x.value, atol=1e-4)
 

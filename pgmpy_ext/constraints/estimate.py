@@ -1,139 +1,118 @@
-"""Estimates within a region: the default, and the published form with its two kinds of centre."""
-
-from dataclasses import dataclass
+"""The default estimate within a region: near the mean of a posterior that is truncated to it."""
 
 import numpy as np
-from scipy.special import erfcx, expit, xlogy
+from scipy.special import erfcx
 
+from pgmpy_ext.constraints.parts import Part, linked_parts
 from pgmpy_ext.constraints.region import Region
-from pgmpy_ext.priors.base import Betas, Dirichlet, Posterior
-from pgmpy_ext.tables.counts import split
-from pgmpy_ext.tables.layout import Floats, Layout
+from pgmpy_ext.priors.base import Posterior
+from pgmpy_ext.tables.layout import Floats
 
 BARRIER = 0.75  # 1 suits a lone wall; walls that lean the same way share the work
-CREDIT = 2.0  # with enforce=False, the log odds in the expert's favour before the data speak
-SAMPLE_SIZES = (1, 2, 5, 10, 20, 50)  # the equivalent sample sizes that cross-validation tries
+LEAST_BARRIER = 1e-3
 LEAST_WEIGHT = 1e-8
-DRAWS, QMAP_DRAWS = 4000, 500
-MOST_VALUES = 1_000_000  # draws times entries; larger tables get fewer draws, down to a fifth
+LINK_WEIGHT = 1e-3  # of a probability that takes inference, whose doubt the tables' own weights already carry
+SETTLED = 1e-7  # the gain in the objective at which the search under links ends
+FALLBACK_WEIGHTS = (0.3, 5.0)  # pseudo-counts added to every entry for a smoother search, if the first one fails
+ENTRIES_AT_ONCE = 10_000  # for variances, since a posterior has dozens of components per entry
 
 
-@dataclass
-class Constrained(Posterior):
-    """A posterior in which the region's columns are Dirichlet distributions, truncated with some probability."""
-
-    layout: Layout
-    mean: Floats
-    region: Region
-    free: Posterior  # without the constraints
-    alpha: Floats  # the Dirichlet parameter of each of the region's entries
-    trust: Floats  # per block, the probability that the constraints hold
-
-    def marginals(self, part: slice) -> Betas:
-        """A summary that lets this serve as another estimator's prior; intervals come from `quantiles`."""
-        strength = np.zeros(self.layout.size)
-        strength[self.region.entries] = self.alpha
-        strength = self.layout.spread(strength)
-        free, bound = self.free.marginals(part), Dirichlet(self.layout, self.mean, strength + 1e-9).marginals(part)
-        touched = strength[part] > 0
-        return np.vstack([free[0] * ~touched, touched]), np.vstack([free[1], bound[1]]), np.vstack([free[2], bound[2]])
-
-    def quantiles(self, node: int, levels: Floats, information: Floats) -> Floats:
-        from pgmpy_ext.constraints.sampling import draw
-
-        region, size = self.region, np.diff(self.layout.node_starts)[node]
-        trusted = (self.layout.entry_node[region.entries] == node) & (self.trust[region.block] > 0)
-        result = (
-            np.empty((len(levels), size)) if trusted.sum() == size else self.free.quantiles(node, levels, information)
-        )
-        if not trusted.any():
-            return result
-        own, alpha = np.flatnonzero(trusted), self.alpha * information[region.entries]
-        total = (region.sums @ alpha)[region.column]
-        polytope, walls = region.polytope.select(np.isin(np.arange(region.n_blocks), region.block[own]))
-        entries = region.free[walls[walls < len(region.free)]]
-        shape, flat = np.ones(len(walls)), np.zeros(len(walls))
-        start = region.maximise(np.maximum(alpha, 1), 1)[walls]
-        shape[: len(entries)] = alpha[entries]
-        flat[: len(entries)] = np.where(
-            alpha[entries] < 1, np.minimum(0.02 / total[entries], start[: len(entries)] / 20), 0
-        )
-        n_draws = int(np.clip(MOST_VALUES // len(own), DRAWS // 5, DRAWS))
-        draws = np.tile(region.point(region.centre)[own], (n_draws, 1))
-        draws[:, np.isin(own, entries)] = draw(polytope, start, shape, flat, np.flatnonzero(trusted[entries]), n_draws)
-        draw_number, k = np.nonzero(np.linspace(0, 1, n_draws)[:, None] > self.trust[region.block[own]])
-        rest = np.maximum(total - alpha, LEAST_WEIGHT)
-        draws[draw_number, k] = np.random.default_rng(0).beta(alpha[own[k]], rest[own[k]])
-        result[:, region.entries[own] - self.layout.node_starts[node]] = np.quantile(draws, levels, axis=0)
-        return result
+class NoTablesFound(ValueError):
+    """The search for tables that meet statements on inferred probabilities failed."""
 
 
-def constrain(region: Region, prior: Posterior, counts: Floats, enforce: bool) -> Posterior:
-    """The default: near the mean of the prior's posterior once that is truncated to the region."""
-    layout, entries = region.layout, region.entries
-    free, variance = prior.mean[entries], np.zeros(layout.size)
-    # Nodes are taken in runs of bounded size, since a posterior has dozens of components per entry.
-    nodes = np.unique(layout.entry_node[entries])
-    for run in np.split(nodes, np.flatnonzero(np.diff(layout.node_starts[nodes] // 10_000)) + 1):
-        part = slice(layout.node_starts[run[0]], layout.node_starts[run[-1] + 1])
-        variance[part] = prior.variance(part)
-    strength = (region.sums @ (free * (1 - free))) / np.maximum(region.sums @ variance[entries], 1e-300) - 1
-    alpha = np.maximum(free * strength.clip(1, 1e12)[region.column], LEAST_WEIGHT)
-    bound, trust = region.point(region.maximise(alpha, _barrier(region, alpha))), np.ones(region.n_blocks)
-    if not enforce:
-        loss = xlogy(counts[entries], np.maximum(free, 1e-300) / np.maximum(bound, 1e-300))
-        trust = expit(CREDIT - np.bincount(region.block, loss))
-    mean = prior.mean.copy()
-    mean[entries] = bound + (1 - trust[region.block]) * (free - bound)
-    return Constrained(layout, mean, region, prior, alpha, trust)
+def matched_dirichlets(region: Region, posterior: Posterior) -> Floats:
+    """For each of `region.entries`, its parameter in the Dirichlet with the mean and variance of its column."""
+    network, layout = posterior.layout, region.layout
+    variance = np.zeros(layout.size)
+    nodes = np.unique(network.entry_node[region.entries[region.in_tables]])
+    for run in np.split(nodes, np.flatnonzero(np.diff(network.node_starts[nodes] // ENTRIES_AT_ONCE)) + 1):
+        if len(run):
+            part = slice(network.node_starts[run[0]], network.node_starts[run[-1] + 1])
+            variance[part] = posterior.variance(part)
+    mean = np.nan_to_num(region.statements.extension.extend(posterior.mean), nan=0.5)
+    spread = mean * (1 - mean)
+    # A Dirichlet's variances are m·(1 − m) / (strength + 1).
+    share = layout.totals(variance) / np.maximum(layout.totals(spread), 1e-300)
+    for link in region.links:
+        column = layout.entry_column[link.entry]
+        _, gradient = link.query.gradient(posterior.mean)
+        centred = gradient - network.spread(gradient * posterior.mean)
+        link_variance = network.totals(centred**2 * posterior.mean) @ share[: len(network.column_node)]
+        share[column] = max(share[column], link_variance / max(spread[link.entry], 1e-300))
+    strength = np.clip(1 / np.maximum(share, 1e-12) - 1, 1, None)
+    return np.maximum(mean * strength[layout.entry_column], LEAST_WEIGHT)[region.entries]
 
 
-def _barrier(region: Region, alpha: Floats) -> Floats:
+def barrier_weights(region: Region, alpha: Floats) -> Floats:
     """A weight per inequality that moves the estimate as far as truncating a normal there would move its mean.
 
-    It is greatest for an inequality that the posterior breaks by far, and fades for one that it meets by far.
+    For a wall z standard deviations beyond the mean, that is λ·(z + λ) with λ = φ(z) / Φ(z). It is greatest for an
+    inequality that the posterior breaks by far, and fades for one that it meets by far.
     """
-    rows, total = region.inequalities, region.sums @ alpha
+    rows = region.inequalities
+    total = region.sums @ alpha
     mean = alpha / total[region.column]
     by_column = rows.matrix.multiply(mean) @ region.sums.T
     variance = rows.matrix.power(2) @ (mean / (total[region.column] + 1)) - by_column.power(2) @ (1 / (total + 1))
-    z = (rows.slack(mean) / np.sqrt(np.maximum(variance, 1e-30))).clip(-100, 10)
+    z = np.clip(rows.slack(mean) / np.sqrt(np.maximum(variance, 1e-30)), -100, 10)
     shift = np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2))
-    return np.maximum(BARRIER * shift * (z + shift), 1e-3)
+    return np.maximum(BARRIER * shift * (z + shift), LEAST_BARRIER)
 
 
-def sampled_centre(region: Region) -> Floats:
-    """QMAP's centre: the mean of uniform draws from the region, for each of `region.entries`."""
-    from pgmpy_ext.constraints.sampling import draw
+def best_tables(
+    region: Region, tables: Floats, alpha: Floats, barrier: float | Floats, tolerance: float = SETTLED
+) -> Floats:
+    """`tables`, with the region's entries at a maximum of Σ alpha·log(x) + Σ barrier·log(slack).
 
-    ones = np.ones(len(region.centre))
-    return region.point(
-        draw(region.polytope, region.centre, ones, 0 * ones, np.arange(len(region.free)), QMAP_DRAWS).mean(0)
-    )
+    Raises NoTablesFound, quoting the constraints that stay broken, if the links cannot be met.
+    """
+    flat = np.append(tables, np.zeros(region.layout.size - len(tables)))
+    slack = region.maximise(alpha, barrier)
+    flat[region.entries] = region.point(slack)
+    if not region.links:
+        return flat[: len(tables)]
+    region.statements.check_conditions(region.statements.extension.extend(flat[: len(tables)]))
+    weights = region.wall_weights(without_inferred(region, alpha), barrier)
+    failed = []
+    for part in linked_parts(region).values():
+        slack[part.walls], met = _close(region, part, weights, slack, flat, tolerance)
+        failed += [] if met else [link.entry for link in part.links]
+    flat[region.entries] = region.point(slack)
+    if failed:
+        _refuse(region, flat[: len(tables)], failed)
+    return flat[: len(tables)]
 
 
-def choose_sample_sizes(layout: Layout, counts: Floats, centre: Floats, folds: int) -> Floats:
-    """For each node, the value in `SAMPLE_SIZES` with the best held-out log-likelihood."""
-    scores = np.zeros((len(SAMPLE_SIZES), len(layout.nodes)))
-    for test in split(layout, counts, folds):
-        for score, size in zip(scores, SAMPLE_SIZES):
-            tables = layout.normalise(np.maximum(counts - test, 0) + size * centre)
-            score += np.bincount(layout.entry_node, test * np.log(np.maximum(tables, 1e-300)))
-    return np.array(SAMPLE_SIZES, float)[scores.round(6).argmax(0)]
+def without_inferred(region: Region, alpha: Floats) -> Floats:
+    """The weights of `region.entries` once links tie the inferred probabilities to the tables."""
+    return np.where(region.in_tables, alpha, LINK_WEIGHT)
 
 
-def shrink(region: Region, counts: Floats, pseudo_counts: Floats, enforce: bool) -> Posterior:
-    """The published estimate. With `enforce`, a block that breaks its constraints is projected into the region."""
-    layout, alpha = region.layout, counts + pseudo_counts
-    free = Dirichlet(layout, layout.normalise(alpha), layout.spread(alpha))
-    if not enforce or not len(region.entries):
-        return free
-    mean, broken = free.mean.copy(), np.zeros(layout.size, bool)
-    broken[region.stated.matrix[region.stated.slack(mean) < 0].indices] = True
-    moved = np.isin(region.block, region.block[broken[region.entries]])
-    if moved.any():
-        weights = np.maximum(mean[region.entries], LEAST_WEIGHT)
-        mean[region.entries[moved]] = region.point(region.maximise(weights, 1e-11))[moved]
-    return Constrained(
-        layout, mean, region, free, np.maximum(alpha[region.entries], LEAST_WEIGHT), np.ones(region.n_blocks)
+def _close(
+    region: Region, part: Part, weights: Floats, slack: Floats, flat: Floats, tolerance: float
+) -> tuple[Floats, bool]:
+    """The links make the region non-convex. Where the search gets stuck, it starts again nearer the centre."""
+    own, other = weights[None, part.walls], flat[None]
+    found, met = part.close_links(own, slack[None, part.walls], other, tolerance)
+    for added in FALLBACK_WEIGHTS:
+        if met[0]:
+            break
+        start, _ = part.polytope.maximise(own + added, region.centre[part.walls])
+        found, met = part.close_links(own + added, start, other, tolerance)
+        if met[0]:
+            closer, also_met = part.close_links(own, found, other, tolerance)
+            found = closer if also_met[0] else found
+    return found[0], bool(met[0])
+
+
+def _refuse(region: Region, tables: Floats, entries: list[int]) -> None:
+    statements, layout = region.statements, region.layout
+    flat = statements.extension.extend(tables)
+    statements.check_conditions(flat)
+    broken = statements.system.owner[statements.system.slack(flat) < 0]
+    involved = statements.owners_of(np.flatnonzero(np.isin(layout.entry_column, layout.entry_column[entries])))
+    raise NoTablesFound(
+        "No tables were found that meet all constraints. They may contradict each other, or need a dependence that "
+        f"the graph lacks. These stay broken:{statements.quote(broken if len(broken) else involved)}"
     )

@@ -14,16 +14,17 @@ from pgmpy_ext.constraints.questions import query_for
 from pgmpy_ext.constraints.terms import Distribution, Inferred
 from pgmpy_ext.data.variables import Variable
 from pgmpy_ext.inference.queries import Query
-from pgmpy_ext.tables.layout import Floats, Layout
+from pgmpy_ext.tables.layout import Floats, Ints, Layout
 
 OTHER_STATES = "any other state"
 
 
 class Link(NamedTuple):
-    """An entry of a further column, and the query that it must equal."""
+    """An entry of a further column, the query that it must equal, and the tables' columns that the query reads."""
 
     entry: int
     query: Query
+    columns: Ints
 
 
 class Extension:
@@ -54,7 +55,7 @@ class Extension:
                 labels.append(OTHER_STATES)
             variables.append(Variable(_name(network, distribution), labels))
             self.position |= {probability: start + k for k, probability in enumerate(column)}
-            self.links += [Link(start + k, query_for(network, column[k])) for k in range(len(labels) - 1)]
+            self.links += [_link(network, start + k, column[k]) for k in range(len(labels) - 1)]
             start += len(labels)
         parents = {node: network.family_names(k)[:-1] for k, node in enumerate(network.nodes)}
         parents |= {variable.name: [] for variable in variables}
@@ -64,11 +65,18 @@ class Extension:
         """The tables, followed by the further columns that they imply. NaN where a condition cannot occur."""
         flat = np.zeros(self.layout.size)
         flat[: self.network.size] = tables
-        for entry, query in self.links:
-            flat[entry] = query.probability(tables)
+        for link in self.links:
+            flat[link.entry] = link.query.probability(tables)
         further = np.arange(len(self.network.column_node), len(self.layout.column_node))
         flat[self.layout.column_starts[further + 1] - 1] = np.maximum(1 - self.layout.totals(flat)[further], 0)
         return flat
+
+
+def _link(layout: Layout, entry: int, probability: Inferred) -> Link:
+    query = query_for(layout, probability)
+    # Under tables without any pattern, a derivative is zero only if the query never reads the entry.
+    _, gradient = query.gradient(layout.normalise(np.random.default_rng(0).uniform(1, 2, layout.size)))
+    return Link(entry, query, np.unique(layout.entry_column[gradient != 0]))
 
 
 def _name(layout: Layout, distribution: Distribution) -> str:

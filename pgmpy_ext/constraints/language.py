@@ -47,6 +47,11 @@ class Constraint:
             "Write P(...).between(low, high) for a range, and list other constraints one by one."
         )
 
+    @property
+    def is_range(self) -> bool:
+        """Whether its two rows bound one quantity from either side."""
+        return len(self.rows) == 2
+
     def names(self) -> set[Hashable]:
         """Every variable that the statement mentions."""
         terms = [term for row in self.rows for term in row.terms]

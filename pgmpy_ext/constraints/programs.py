@@ -1,7 +1,7 @@
 """The linear and quadratic programs on the constraints, through cvxpy."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -14,6 +14,14 @@ from pgmpy_ext.tables.layout import Bools, Floats, Ints, Layout
 SCALE = 100.0  # of probabilities in linear programs, whose solver tolerates an error of 1e-7
 ENOUGH = 0.01  # slack, on that scale; a low cap lets all rows that can have slack have it at once
 THIN = 1e-8  # a row that cannot have more slack than this is an equality
+
+
+class Interior(NamedTuple):
+    """A feasible point, the rows that can only hold as equalities, and the entries that can only be zero."""
+
+    point: Floats
+    tight_rows: Bools
+    zero_entries: Bools
 
 
 def _solve(problem: cp.Problem, solver: str, **options: Any) -> bool:
@@ -30,7 +38,8 @@ def _solve(problem: cp.Problem, solver: str, **options: Any) -> bool:
 def _feasible_set(layout: Layout, rows: System, entries: Ints, slack: Any = 0.0) -> tuple[Any, list[Any]]:
     """A variable for `SCALE` times these entries, and the rows and column sums as cvxpy constraints on it."""
     column = np.unique(layout.entry_column[entries], return_inverse=True)[1]
-    x, equal = cp.Variable(len(entries), nonneg=True), rows[rows.equality]
+    x = cp.Variable(len(entries), nonneg=True)
+    equal = rows[rows.equality]
     sums = sparse.csr_matrix((np.ones(x.size), (column, np.arange(x.size))))
     constraints = [rows.matrix @ x + slack <= SCALE * rows.bounds, sums @ x == SCALE]
     return x, constraints + ([equal.matrix @ x == SCALE * equal.bounds] if len(equal.bounds) else [])
@@ -41,13 +50,12 @@ def _solve_linear(problem: cp.Problem) -> bool:
     return _solve(problem, cp.SCIPY, scipy_options={"method": "highs", "presolve": False})
 
 
-def relative_interior(layout: Layout, rows: System, entries: Ints) -> tuple[Floats, Bools, Bools] | None:
-    """A feasible point, the rows that can only hold as equalities and the entries that can only be zero.
-
-    Slack is maximised over the rows that have shown none so far, until no more show any. None if infeasible.
-    """
-    m = len(rows.bounds)
-    slack, tight, points = cp.Variable(m + len(entries), nonneg=True), np.ones(m + len(entries), bool), []
+def relative_interior(layout: Layout, rows: System, entries: Ints) -> Interior | None:
+    """Slack is maximised over the rows that have shown none so far, until no more show any. None if infeasible."""
+    m = len(rows)
+    slack = cp.Variable(m + len(entries), nonneg=True)
+    tight = np.ones(slack.size, bool)
+    points = []
     x, constraints = _feasible_set(layout, rows, entries, slack[:m])
     while True:
         problem = cp.Problem(cp.Maximize(tight @ slack), [*constraints, slack <= ENOUGH, slack[m:] <= x])
@@ -56,7 +64,7 @@ def relative_interior(layout: Layout, rows: System, entries: Ints) -> tuple[Floa
         points.append(x.value / SCALE)
         loose = tight & (np.asarray(slack.value) > SCALE * THIN)
         if not loose.any():
-            return np.mean(points, axis=0), tight[:m], tight[m:]
+            return Interior(np.mean(points, axis=0), tight[:m], tight[m:])
         tight = tight & ~loose
 
 
@@ -72,8 +80,7 @@ def conflict(layout: Layout, system: System) -> list[int]:
             return True
         rows = rows[~constant]
         entries = np.flatnonzero(np.isin(layout.entry_column, layout.entry_column[rows.matrix.indices]))
-        rows.matrix = rows.matrix[:, entries]
-        problem = cp.Problem(cp.Minimize(0), _feasible_set(layout, rows, entries)[1])
+        problem = cp.Problem(cp.Minimize(0), _feasible_set(layout, rows.on(entries), entries)[1])
         return _solve_linear(problem)
 
     def needed(kept: list[int], candidates: list[int]) -> list[int]:

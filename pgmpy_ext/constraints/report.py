@@ -1,62 +1,83 @@
-"""How each constraint stands: its slack in the result, and how far the data dispute it."""
+"""How each constraint was read, how it stands in the result, and how well each expert fits the rows."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from pgmpy_ext.constraints.language import Constraint
-from pgmpy_ext.constraints.region import column_runs
-from pgmpy_ext.constraints.system import System
-from pgmpy_ext.tables.layout import Floats, Layout, starts_of
+from pgmpy_ext.constraints.dispute import disputes
+from pgmpy_ext.constraints.experts import log_likelihoods
+from pgmpy_ext.constraints.posterior import Panel
+from pgmpy_ext.constraints.region import Region
+from pgmpy_ext.constraints.system import Statements
+from pgmpy_ext.data.encoding import labels
+from pgmpy_ext.messages import warn
+from pgmpy_ext.tables.layout import Floats
 
-ODDS = 100  # per inequality tested, the likelihood ratio from which the data plainly contradict one
+MOST_QUOTED = 5
 
 
-def report(
-    layout: Layout, system: System, constraints: Sequence[Constraint], tables: Floats, counts: Floats
-) -> pd.DataFrame:
-    """A row per constraint. One that stands for several inequalities gets the figures of the worst."""
-    slack, dispute = np.full(len(constraints), np.inf), np.zeros(len(constraints))
-    np.minimum.at(slack, system.owner, system.slack(tables))
-    excess = system.matrix @ layout.normalise(counts) - system.bounds
-    broken = np.flatnonzero(
-        (np.where(system.equality, np.abs(excess), excess) > 1e-9) & (np.diff(system.matrix.indptr) > 0)
+def constraint_report(statements: Statements, tables: Floats, counts: Floats) -> pd.DataFrame:
+    """A row per constraint. One that stands for several inequalities has the slack of the tightest."""
+    system = statements.system
+    slack = np.full(len(statements.constraints), np.inf)
+    with np.errstate(invalid="ignore"):
+        np.minimum.at(slack, system.owner, system.slack(statements.extension.extend(tables)))
+    loss, contradicted = disputes(statements, counts)
+    return pd.DataFrame(
+        {
+            "constraint": [constraint.text for constraint in statements.constraints],
+            "read_as": statements.readings,
+            "slack": slack,
+            "dispute": loss,
+            "contradicted": contradicted,
+        }
     )
-    if len(broken):
-        sign = np.sign(excess[broken])
-        matrix = (sparse.diags(sign) @ system.matrix[broken]).tocsr().sorted_indices()
-        ratios = _log_likelihood_ratios(layout, matrix, sign * system.bounds[broken], counts)
-        np.maximum.at(dispute, system.owner[broken], ratios)
-    contradicted = dispute > np.log(ODDS * max(len(system.bounds), 1))
-    texts = [constraint.text for constraint in constraints]
-    return pd.DataFrame({"constraint": texts, "slack": slack, "dispute": dispute, "contradicted": contradicted})
 
 
-def _log_likelihood_ratios(layout: Layout, matrix: sparse.csr_matrix, bounds: Floats, counts: Floats) -> Floats:
-    """For each row alone, the best log-likelihood of the counts less the best that satisfies the row.
+def panel_reports(
+    regions: Mapping[Hashable, Region], panel: Panel, counts: Floats
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row per constraint, with its expert and the weight that it has, and a row per expert."""
+    reports = []
+    summaries = []
+    for k, (name, region) in enumerate(regions.items()):
+        report = constraint_report(region.statements, panel.mean, counts)
+        report.insert(0, "expert", pd.Series([name] * len(report), dtype=object))
+        report["weight"] = _weights(region, panel.weights[panel.topic, k])
+        reports.append(report)
+        gain = log_likelihoods(counts, panel.experts[k].mean) - log_likelihoods(counts, panel.free.mean)
+        summaries.append((len(report), report.contradicted.sum(), gain.sum(), report.weight.mean()))
+    columns = ["constraints", "contradicted", "log_likelihood_gain", "weight"]
+    filled = [report for report in reports if len(report)] or reports[:1]
+    return pd.concat(filled, ignore_index=True), pd.DataFrame(summaries, labels(list(regions), "expert"), columns)
 
-    By duality the latter has x = N / (λa + ν), with a λ per row and a ν per column. λ is found by bisection, and
-    for each λ the ν that makes a column sum to one by Newton's method.
-    """
-    starts, row, column = column_runs(layout, matrix)
-    width = layout.column_width[column]
-    run, firsts = np.repeat(np.arange(len(starts)), width), starts_of(width)[:-1]
-    shift = firsts - layout.column_starts[column]
-    factor, n = np.zeros(len(run)), counts[np.arange(len(run)) - shift[run]] + 1e-9
-    factor[matrix.indices + np.repeat(shift, np.diff(starts, append=matrix.nnz))] = matrix.data
-    least, rows = np.minimum.reduceat(factor, firsts), np.bincount(run, n)
-    factor, bounds = factor - least[run], bounds - np.bincount(row, least)
-    log_price, cheapest = np.full(len(bounds), 10.0), np.bincount(run, n * (factor == 0))
-    for step in 10.0 / 2 ** np.arange(16):
-        price, level = np.exp(log_price), cheapest
-        cost = price[row][run] * factor
-        for _ in range(5):
-            denominator = cost + level[run]
-            x = n / denominator
-            total = np.bincount(run, x)
-            level = level + total * (total - 1) / np.bincount(run, x / denominator)
-        log_price += np.where(np.bincount(row[run], factor * x / total[run]) > bounds, step, -step)
-    dual = np.bincount(run, n * np.log((cost + level[run]) / rows[run])) + rows - level
-    return np.maximum(np.bincount(row, dual) - price * bounds, 0).round(6)
+
+def _weights(region: Region, by_entry: Floats) -> Floats:
+    """For each constraint, the mean of its expert's weight over the entries that it is about; 1 if there are none."""
+    statements, layout = region.statements, region.layout
+    extended = np.append(by_entry, np.ones(layout.size - len(by_entry)))
+    for link in region.links:
+        first = layout.column_starts[link.columns[0]]
+        extended[layout.entry_column == layout.entry_column[link.entry]] = by_entry[first]
+    matrix = statements.system.matrix
+    owners = statements.system.owner.repeat(np.diff(matrix.indptr))
+    n = len(statements.constraints)
+    uses = np.bincount(owners, minlength=n)
+    return np.divide(np.bincount(owners, extended[matrix.indices], n), uses, out=np.ones(n), where=uses > 0)
+
+
+def warn_of_contradictions(report: pd.DataFrame, enforce: bool) -> None:
+    """Quote the most disputed of the constraints that the data contradict, if there are any."""
+    if not report.contradicted.any():
+        return
+    disputed = report[report.contradicted].sort_values("dispute", ascending=False)
+    lines = disputed.constraint.tolist()
+    if "expert" in report:
+        lines = [f"{expert}: {line}" for expert, line in zip(disputed.expert, lines)]
+        outcome = "Their weights are in constraint_report_"
+    else:
+        outcome = "They hold all the same; enforce=False lets the data overrule them" if enforce else "Check them"
+    if len(lines) > MOST_QUOTED:
+        lines[MOST_QUOTED:] = [f"and {len(lines) - MOST_QUOTED} more: see constraint_report_"]
+    warn(f"The data contradict these constraints. {outcome}:\n  " + "\n  ".join(lines))

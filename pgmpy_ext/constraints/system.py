@@ -10,7 +10,7 @@ from scipy import sparse
 
 from pgmpy_ext.constraints.inferred import Extension
 from pgmpy_ext.constraints.language import Constraint, Quantity, Row
-from pgmpy_ext.constraints.terms import Entries, Inferred, Locator
+from pgmpy_ext.constraints.terms import Entries, Inferred, Locator, describe
 from pgmpy_ext.constraints.trends import Trend
 from pgmpy_ext.tables.layout import Bools, Floats, Ints, Layout, starts_of
 
@@ -49,11 +49,13 @@ class Statements:
     Attributes
     ----------
     system : rows on the flat vector of `extension.layout`: the tables, then the probabilities that take inference.
+    readings : what each constraint was taken to be about, in words.
     """
 
     constraints: Sequence[Constraint]
     system: System
     extension: Extension
+    readings: list[str]
 
     def quote(self, owners: Any) -> str:
         """Some of the constraints, a line each."""
@@ -62,6 +64,18 @@ class Statements:
     def owners_of(self, entries: Ints) -> Ints:
         """The constraints that are about any of these entries."""
         return np.unique(self.system.owner[self.system.matrix[:, entries].getnnz(axis=1) > 0])
+
+    def inferring(self) -> Ints:
+        """The constraints that are about probabilities that take inference."""
+        return self.owners_of(np.arange(self.extension.network.size, self.extension.layout.size))
+
+    def check_conditions(self, flat: Floats) -> None:
+        """Raise ValueError if this extended flat vector leaves a constraint without a meaning."""
+        if np.isnan(flat).any() and len(owners := self.owners_of(np.flatnonzero(np.isnan(flat)))):
+            raise ValueError(
+                "Other constraints rule out what these take as given. "
+                f"Drop them, or allow their conditions a small probability:{self.quote(owners)}"
+            )
 
 
 class _LocatedRow(NamedTuple):
@@ -116,7 +130,16 @@ def write_out(constraints: Sequence[Constraint], layout: Layout) -> Statements:
         equality=per_row([row.equality for row, _, _ in located], bool),
         owner=per_row([owner for _, _, owner in located], int),
     )
-    return Statements(constraints, system, extension)
+    return Statements(constraints, system, extension, _readings(len(constraints), located, system, layout))
+
+
+def _readings(n: int, located: list[_LocatedRow], system: System, layout: Layout) -> list[str]:
+    phrases: list[dict[str, None]] = [{} for _ in range(n)]
+    for _, places, owner in located:
+        phrases[owner] |= dict.fromkeys(describe(place, layout) for place in places)
+    n_rows = np.bincount(system.owner, minlength=n).tolist()
+    tallies = [f" ({count:,} inequalities)" if count > 2 else "" for count in n_rows]
+    return [("; ".join(own) or "nothing in this model") + tally for own, tally in zip(phrases, tallies)]
 
 
 def _locate(constraints: Sequence[Constraint], layout: Layout) -> list[_LocatedRow]:

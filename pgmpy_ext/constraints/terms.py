@@ -1,6 +1,6 @@
 """What a `P` stands for in a network: entries of a table, or a probability that takes inference."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -86,3 +86,19 @@ class Locator:
             f"{name!r} is not among the parents of {variable!r}, which are {listing(parents)}."
             f"{near_match(name, parents)} A statement that holds everywhere can fix only parents."
         )
+
+
+def describe(place: Entries | Inferred, layout: Layout) -> str:
+    """What kind of probability this is, in words."""
+
+    def names(nodes: Iterable[int]) -> str:
+        return ", ".join(sorted(repr(layout.nodes[node]) for node in nodes))
+
+    if isinstance(place, Entries):
+        table = f"the table of {layout.nodes[layout.entry_node[place.first]]!r}"
+        return f"{table}, for every state of {names(place.strides)}" if place.strides else table
+    node, given, do = place.distribution
+    cases = (
+        f"the rate of {names([node])} given {names(dict(given))}" if given else f"the overall rate of {names([node])}"
+    )
+    return f"{cases} after setting {names(dict(do))}" if do else cases

@@ -85,17 +85,12 @@ class SmallDataEstimator(DiscreteParameterEstimator):
         return encoding.encode_for(parents, columns, self._extend_states(columns, states))
 
     def _fit_encoded(self: Self, layout: Layout, dataset: Dataset) -> Self:
+        return self._fit_with(layout, dataset, self._prior(layout, dataset))
+
+    def _fit_with(self: Self, layout: Layout, dataset: Dataset, prior: Prior) -> Self:
         check_number("max_iter", self.max_iter, 1, whole=True)
         check_number("tol", self.tol, 0)
-        fit = learn(
-            layout,
-            dataset,
-            self._prior(layout, dataset),
-            self.max_iter,
-            self.tol,
-            self.show_progress,
-            self.random_state,
-        )
+        fit = learn(layout, dataset, prior, self.max_iter, self.tol, self.show_progress, self.random_state)
         self._keep(fit)
         self.parameters_ = to_cpds(layout, fit.posterior.mean)
         self.state_names_ = {node: list(states) for node, states in zip(layout.nodes, layout.states)}

@@ -7,100 +7,139 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.optimize import linprog
 
-from pgmpy_ext.constraints.centre import boundary_points
+from pgmpy_ext.constraints.centre import MAX_BLOCK, boundary_points
 from pgmpy_ext.constraints.language import Expression
 from pgmpy_ext.constraints.region import Region
-from pgmpy_ext.constraints.system import write_out
+from pgmpy_ext.constraints.terms import Entries, Locator
+from pgmpy_ext.internals import values_of
 from pgmpy_ext.plotting.canvas import BLUE, GREY, INK, ORANGE, PLAIN, RED, axes, fitted, wrapped
-from pgmpy_ext.tables.layout import Floats, Ints
+from pgmpy_ext.tables.layout import Bools, Floats, Ints, Layout
 
 CORNERS = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
+EXPERT_COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", GREY)
 
 
 def plot_region(estimator: Any, entries: Sequence[Expression], ax: Axes | None = None) -> Axes:
-    """The values that a fitted CMAP's constraints allow, with the paper's boundary points and centre, and the estimate.
+    """The values that a fitted CMAP's constraints on entries of tables allow, and the estimate.
 
-    `entries` are two probabilities, such as `P("cough", "yes", given={"smoker": "no"})`, or the three of one column,
-    which are drawn in a triangle.
+    `entries` are two entries, such as `P("cough", "yes", given={"smoker": "no"})`, or the three of one column, which
+    are drawn in a triangle. One expert's region comes with the paper's boundary points and centre. Of several
+    experts, each one who limits all of `entries` has a region.
     """
-    fitted(estimator, "constraint_report_", "a fitted CMAP")
-    region: Region = fitted(estimator, "_region", "a fitted CMAP")
-    own = _locate(region, entries)
-    view = CORNERS if len(own) == 3 else np.eye(2)
-    centre, boundary = region.centre.copy(), []
-    for walls, points in boundary_points(region):
-        centre[walls] = points.mean(0)
-        if np.isin(region.free[walls], own).any():
-            boundary.append((walls, points))
-    corners = []
-    for walls, points in boundary:
-        for point in points:
-            slack = centre.copy()
-            slack[walls] = point
-            corners.append(region.point(slack)[own] @ view)
+    regions: dict[Any, Region] = fitted(estimator, "regions_", "a fitted CMAP")
+    layout = next(iter(regions.values())).statements.extension.network
+    shown = _locate(layout, entries)
+    regions = {name: region for name, region in regions.items() if np.isin(shown, region.entries).all()}
+    if not regions:
+        raise ValueError(f"No constraint limits all of {list(entries)}, so they have no region. Choose others.")
+    view = CORNERS if len(shown) == 3 else np.eye(2)
     ax = axes(ax, 5.5, 5.2)
-    ax.fill(*_outline(region, own, view).T, facecolor=(BLUE, 0.2), edgecolor=BLUE, lw=2, label="feasible region")
-    ax.plot(*np.reshape(corners, (-1, 2)).T, "o", color=INK, ms=5, clip_on=False, label="boundary points")
-    ax.plot(*region.point(centre)[own] @ view, "D", color=ORANGE, ms=8, label="centre")
-    estimate = fitted(estimator, "_result", "a fitted CMAP").posterior.mean[region.entries[own]]
+    handles = []
+    for k, region in enumerate(regions.values()):
+        colour = EXPERT_COLOURS[k % len(EXPERT_COLOURS)]
+        outline = _outline(region, region.position(shown), view)
+        handles += ax.fill(*outline.T, facecolor=(colour, 0.2), edgecolor=colour, lw=2)
+    names = ["feasible region" if name is None else wrapped(name, 24) for name in regions]
+    if None in regions:
+        _draw_published_centre(ax, regions[None], regions[None].position(shown), view)
+    estimate = np.array([_value(layout, fitted(estimator, "parameters_", "a fitted CMAP"), entry) for entry in shown])
     ax.plot(*estimate @ view, "*", color=RED, ms=14, clip_on=False, label="estimate")
-    ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), aspect="equal")
-    if len(own) == 3:
-        ax.fill(*CORNERS.T, fill=False, edgecolor=GREY, zorder=0)
-        for entry, (x, y), across in zip(entries, CORNERS, ("left", "right", "center")):
-            label, up = wrapped(f"always {entry.terms[0].state}", 24), "bottom" if y else "top"
-            ax.text(x, y + (0.03 if y else -0.03), label, ha=across, va=up, fontsize=9, **PLAIN)
-        ax.set_title(_label(entries[0], with_state=False), fontsize=10, **PLAIN)
-        ax.set_axis_off()
-    else:
-        ax.set_xlabel(_label(entries[0]), **PLAIN)
-        ax.set_ylabel(_label(entries[1]), **PLAIN)
-    ax.legend(fontsize=8, frameon=False, loc="best")
+    _draw_frame(ax, entries)
+    names += [str(line.get_label()) for line in ax.lines]
+    for text in ax.legend([*handles, *ax.lines], names, fontsize=8, frameon=False, loc="best").get_texts():
+        text.set(**PLAIN)
     return ax
 
 
-def _label(entry: Expression, with_state: bool = True) -> str:
-    _, variable, state, given, *_ = entry.terms[0]
-    condition = ", ".join(f"{parent}={value}" for parent, value in given.items())
-    return wrapped(f"P({variable}{f'={state}' * with_state}{' | ' * bool(given)}{condition})", 55)
-
-
-def _locate(region: Region, entries: Sequence[Expression]) -> Ints:
-    """The positions of the entries among the region's."""
-    layout, found = region.layout, []
+def _locate(layout: Layout, entries: Sequence[Expression]) -> Ints:
+    """The entries' positions in the flat vector."""
+    found = []
     for entry in entries:
-        matrix = write_out([entry >= 0], layout).system.matrix if isinstance(entry, Expression) else None
-        if matrix is None or matrix.nnz != 1 or matrix.indices[0] >= layout.size:
+        is_one = isinstance(entry, Expression) and len(entry.terms) == 1
+        place = Locator(layout).locate(entry.terms[0]) if is_one else None
+        if not isinstance(place, Entries) or place.strides:
             raise ValueError(
                 f"{entry!r} is not one entry of a table. Write P(variable, state, given=...) with every parent."
             )
-        if matrix.indices[0] not in region.entries:
-            raise ValueError(f"No constraint limits {entry}, so it has no region. Choose a constrained entry.")
-        found.append(int(np.flatnonzero(region.entries == matrix.indices[0])[0]))
-    column = np.flatnonzero(region.column == region.column[found[0]]).tolist() if found else []
+        found.append(place.first)
+    column = np.flatnonzero(layout.entry_column == layout.entry_column[found[0]]).tolist() if found else []
     if len(found) != 2 and not (len(found) == 3 and sorted(found) == column):
         raise ValueError(f"{list(entries)} cannot be drawn. Give any two entries, or all three of one column.")
     return np.array(found)
 
 
+def _value(layout: Layout, cpds: list[Any], entry: int) -> float:
+    node = layout.entry_node[entry]
+    table = values_of(cpds[node], layout.family_names(node), layout.family_states(node))
+    return float(table.flat[entry - layout.node_starts[node]])
+
+
+def _blocks_of(region: Region, own: Ints) -> Bools:
+    return np.isin(np.arange(region.n_blocks), region.block[own])
+
+
 def _outline(region: Region, own: Ints, view: Floats) -> Floats:
     """The corners of the region's shadow on the view, found by pushing outwards on each side until none gives."""
-    polytope, walls = region.polytope.select(np.isin(np.arange(region.n_blocks), region.block[own]))
+    polytope, walls = region.polytope.select(_blocks_of(region, own))
     moving = np.isin(own, region.free)
     start = region.origin[own] @ view
     if not moving.any():
         return start[None]
-    rates = -polytope.walls[np.searchsorted(walls, np.searchsorted(region.free, own[moving]))].T @ view[moving]
+    own_walls = np.searchsorted(walls, np.searchsorted(region.free, own[moving]))
+    rates = -polytope.walls[own_walls].T @ view[moving]
 
     def farthest(direction: Floats) -> Floats:
         return start + linprog(-rates @ direction, polytope.walls, polytope.bounds, bounds=(None, None)).x @ rates
 
-    corners, k = [farthest(np.array(direction)) for direction in ([1, 0], [0, 1], [-1, 0], [0, -1])], 0
+    corners = [farthest(np.array(direction)) for direction in ([1, 0], [0, 1], [-1, 0], [0, -1])]
+    k = 0
     while k < len(corners):
         side = corners[(k + 1) % len(corners)] - corners[k]
         outward = np.array([side[1], -side[0]])
-        if ((beyond := farthest(outward)) - corners[k]) @ outward > 1e-9:
+        beyond = farthest(outward)
+        if (beyond - corners[k]) @ outward > 1e-9:
             corners.insert(k + 1, beyond)
         else:
             k += 1
     return np.array(corners)
+
+
+def _draw_published_centre(ax: Axes, region: Region, own: Ints, view: Floats) -> None:
+    """The boundary points and their mean, unless the published method would refuse so large a block."""
+    blocks = _blocks_of(region, own)
+    if np.bincount(region.block)[blocks].max() > MAX_BLOCK:
+        return
+    boundary = list(boundary_points(region, blocks))
+    centre = region.centre.copy()
+    for walls, points in boundary:
+        centre[walls] = points.mean(0)
+    spots = []
+    for walls, points in boundary:
+        for point in points:
+            slack = centre.copy()
+            slack[walls] = point
+            spots.append(region.point(slack)[own] @ view)
+    ax.plot(*np.reshape(spots, (-1, 2)).T, "o", color=INK, ms=5, clip_on=False, label="boundary points")
+    ax.plot(*region.point(centre)[own] @ view, "D", color=ORANGE, ms=8, label="centre")
+
+
+def _draw_frame(ax: Axes, entries: Sequence[Expression]) -> None:
+    """Labelled axes for two entries, or the triangle for three."""
+    ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), aspect="equal")
+    if len(entries) == 2:
+        ax.set_xlabel(_label(entries[0]), **PLAIN)
+        ax.set_ylabel(_label(entries[1]), **PLAIN)
+        return
+    ax.fill(*CORNERS.T, fill=False, edgecolor=GREY, zorder=0)
+    for entry, (x, y), across in zip(entries, CORNERS, ("left", "right", "center")):
+        label = wrapped(f"always {entry.terms[0].state}", 24)
+        ax.text(x, y + (0.03 if y else -0.03), label, ha=across, va="bottom" if y else "top", fontsize=9, **PLAIN)
+    ax.set_title(_label(entries[0], with_state=False), fontsize=10, **PLAIN)
+    ax.set_axis_off()
+
+
+def _label(entry: Expression, with_state: bool = True) -> str:
+    term = entry.terms[0]
+    event = f"{term.variable}={term.state}" if with_state else str(term.variable)
+    condition = ", ".join(f"{parent}={state}" for parent, state in (term.given | term.do).items())
+    return wrapped(f"P({event} | {condition})" if condition else f"P({event})", 55)

@@ -1,0 +1,175 @@
+"""Posteriors under constraints, and their draws."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgmpy_ext.constraints.estimate import without_inferred
+from pgmpy_ext.constraints.parts import Part, linked_parts
+from pgmpy_ext.constraints.region import Region
+from pgmpy_ext.priors.base import Posterior
+from pgmpy_ext.priors.draws import draw_categories
+from pgmpy_ext.tables.layout import Bools, Floats, Ints
+
+ROUGH = 0.05  # the tolerance of a draw's maximisation, which is small beside the spread among draws
+LEAST_DRAWN_WEIGHT = 1e-4  # pseudo-counts; smaller ones would only cost steps
+WIDE_BLOCK = 30  # axes; a wider block is solved alone, since its band would slow the others
+VALUES_AT_ONCE = 100_000  # draws times walls, few enough to stay in the processor's cache
+MOST_VALUES = 1_000_000  # draws times walls in one call; past it draws repeat, which trades their detail for time
+LEAST_DISTINCT = 200  # draws in one call, however large the region
+
+
+class Drawn(Posterior):
+    """A posterior whose intervals come from its draws."""
+
+    def quantiles(self, node: int, levels: Floats, information: Floats) -> Floats:
+        return np.quantile(self.sample(4000, np.random.default_rng(0), np.array([node])), levels, axis=0)
+
+
+@dataclass
+class Constrained(Drawn):
+    """A posterior that is restricted to a region, for each group of its blocks with some probability.
+
+    A draw of a Dirichlet is the maximum of Σ g·log(x) for random weights g. So a draw of the restricted posterior
+    maximises Σ g·log(x) + Σ h·log(slack) over the region. The weights g are a draw of the free posterior times its
+    strength, and each h is exponential around the wall's barrier weight. Such draws are independent and all inside.
+    """
+
+    mean: Floats
+    free: Posterior  # without the constraints
+    region: Region
+    inside: Floats  # the tables if all constraints hold
+    alpha: Floats  # the Dirichlet parameter of each of the region's entries
+    barrier: Floats  # the weight of each of its inequalities
+    trust: Floats  # for each group, the probability that its constraints hold
+
+    def __post_init__(self) -> None:
+        self.layout = self.free.layout
+
+    def variance(self, part: slice) -> Floats:
+        """For the region's entries, no more than a bound: the variance before the constraints."""
+        return self.free.variance(part)
+
+    def sample(self, n: int, rng: np.random.Generator, nodes: Ints) -> Floats:
+        region, layout = self.region, self.layout
+        entry_group = region.group[region.block]
+        groups = np.unique(entry_group[np.isin(region.layout.entry_node[region.entries], nodes)])
+        if not len(groups) or not n:
+            return self.free.sample(n, rng, nodes)
+        parts = list(self._parts(groups))
+        chosen = np.isin(entry_group, groups) & region.in_tables
+        needed = np.union1d(nodes, layout.entry_node[region.entries[chosen]])
+        entries = layout.entries_of(needed)
+        size = sum(len(part.walls) * (1 + len(part.links)) for part in parts)
+        distinct = min(n, max(MOST_VALUES // max(size, 1), LEAST_DISTINCT))
+
+        free = self.free.sample(distinct, rng, needed)
+        places = np.searchsorted(entries, region.entries[chosen])
+        draws = free.copy()
+        draws[:, places] = self.inside[region.entries[chosen]]  # pinned entries keep these values
+        for part in parts:
+            for rows in np.array_split(np.arange(distinct), self._n_batches(part, distinct)):
+                own = part.entries < layout.size
+                values = self._draw(part, free[rows], entries, rng)
+                draws[np.ix_(rows, np.searchsorted(entries, part.entries[own]))] = values[:, own]
+        overruled = (rng.random((distinct, len(self.trust))) >= self.trust)[:, entry_group[chosen]]
+        draws[:, places] = np.where(overruled, free[:, places], draws[:, places])
+        return draws[:, np.searchsorted(entries, layout.entries_of(nodes))][np.arange(n) % distinct]
+
+    def _parts(self, groups: Ints) -> Iterator[Part]:
+        """Each group with links, each wide block, and all other blocks together."""
+        region = self.region
+        linked = {group: part for group, part in linked_parts(region).items() if group in groups}
+        n_axes = np.bincount(region.polytope.axis_block, minlength=region.n_blocks)
+        plain = np.isin(region.group, groups) & ~np.isin(region.group, list(linked)) & (n_axes > 0)
+        yield from (part for part in linked.values() if len(part.walls))
+        for block in np.flatnonzero(plain & (n_axes > WIDE_BLOCK)):
+            yield Part(region, np.arange(region.n_blocks) == block)
+        if (narrow := plain & (n_axes <= WIDE_BLOCK)).any():
+            yield Part(region, narrow)
+
+    def _n_batches(self, part: Part, n: int) -> int:
+        size = len(part.walls) * (1 + len(part.links)) + self.region.layout.size * bool(part.links)
+        return min(-(-n * size // VALUES_AT_ONCE), -(-n // 2))
+
+    def _draw(self, part: Part, free: Floats, entries: Ints, rng: np.random.Generator) -> Floats:
+        """Draws of `part.entries`, one for each draw of the free posterior's `entries`."""
+        region = self.region
+        size = len(part.entries)
+        in_tables = part.entries < self.layout.size
+        positions = region.position(part.entries)
+        strength = (region.sums @ self.alpha)[region.column[positions]]
+        weights = np.tile(region.wall_weights(self.alpha, self.barrier)[part.walls], (len(free), 1))
+        least = np.minimum(weights[0], LEAST_DRAWN_WEIGHT)
+        drawn = free[:, np.searchsorted(entries, part.entries[in_tables])]
+        weights[:, np.flatnonzero(in_tables)] = strength[in_tables] * drawn
+        weights[:, size:] *= rng.standard_exponential(weights[:, size:].shape)
+        weights = np.maximum(weights, least)
+        slack, _ = part.polytope.maximise(weights, region.centre[part.walls], ROUGH)
+        if part.links:
+            weights[:, np.flatnonzero(~in_tables)] = without_inferred(region, self.alpha)[positions[~in_tables]]
+            flat = region.statements.extension.extend(self.inside)
+            pinned = np.delete(np.arange(len(region.entries)), region.free)
+            flat[region.entries[pinned]] = np.maximum(region.origin[pinned], 0)
+            slack, met = part.close_links(weights, slack, np.tile(flat, (len(free), 1)), ROUGH)
+            # A search that got stuck is replaced by another draw, or by the estimate if there is none.
+            others = slack[met, :size] if met.any() else flat[None, part.entries]
+            slack[~met, :size] = others[np.arange((~met).sum()) % len(others)]
+        return slack[:, :size]
+
+
+class Spliced(Drawn):
+    """One posterior for some nodes and another for the rest."""
+
+    def __init__(self, first: Posterior, nodes: Bools, rest: Posterior) -> None:
+        self.layout = first.layout
+        self.first = first
+        self.nodes = nodes
+        self.rest = rest
+        self.mean = np.where(nodes[self.layout.entry_node], first.mean, rest.mean)
+
+    def variance(self, part: slice) -> Floats:
+        return np.where(self.nodes[self.layout.entry_node[part]], self.first.variance(part), self.rest.variance(part))
+
+    def sample(self, n: int, rng: np.random.Generator, nodes: Ints) -> Floats:
+        in_first = self.nodes[self.layout.entry_node[self.layout.entries_of(nodes)]]
+        draws = np.empty((n, len(in_first)))
+        if in_first.any():
+            draws[:, in_first] = self.first.sample(n, rng, nodes[self.nodes[nodes]])
+        if not in_first.all():
+            draws[:, ~in_first] = self.rest.sample(n, rng, nodes[~self.nodes[nodes]])
+        return draws
+
+
+class Panel(Drawn):
+    """A mixture of several experts' posteriors, with a weight for each expert on each topic.
+
+    Attributes
+    ----------
+    free : the posterior without any constraints.
+    topic : for each entry, the number of the set of columns that the experts' statements tie together.
+    weights : (topics, experts), each row summing to one.
+    """
+
+    def __init__(self, free: Posterior, experts: list[Posterior], topic: Ints, weights: Floats) -> None:
+        self.layout = free.layout
+        self.free = free
+        self.experts = experts
+        self.topic = topic
+        self.weights = weights
+        self.mean = (weights[topic].T * [expert.mean for expert in experts]).sum(axis=0)
+
+    def variance(self, part: slice) -> Floats:
+        squares = [expert.variance(part) + (expert.mean[part] - self.mean[part]) ** 2 for expert in self.experts]
+        return (self.weights[self.topic[part]].T * squares).sum(axis=0)
+
+    def sample(self, n: int, rng: np.random.Generator, nodes: Ints) -> Floats:
+        topic = self.topic[self.layout.entries_of(nodes)]
+        followed = draw_categories(self.weights, n, rng).T[:, topic]
+        draws = np.empty(followed.shape)
+        for k, expert in enumerate(self.experts):
+            rows = (followed == k).any(axis=1)
+            if rows.any():
+                draws[rows] = np.where(followed[rows] == k, expert.sample(int(rows.sum()), rng, nodes), draws[rows])
+        return draws
