@@ -7,6 +7,7 @@ nav:
   - Home: index.md
   - Coming from pgmpy: from-pgmpy.md
   - Your data: data.md
+  - Asking questions: questions.md
   - Methods:
       - Tables from rows: entropy-adaptive.md
       - Expert constraints: cmap.md

@@ -13,6 +13,7 @@ from pgmpy_ext.evaluation import log_loss, predict_proba
 from pgmpy_ext.flow.information import InformationFlow, information_flow
 from pgmpy_ext.messages import PgmpyExtWarning
 from pgmpy_ext.parameter_estimator import CMAP, EntropyAdaptive, Transfer
+from pgmpy_ext.posterior import NetworkPosterior
 
 if TYPE_CHECKING:
     from pgmpy_ext.causal_discovery import AGS
@@ -26,6 +27,7 @@ __all__ = [
     "EntropyAdaptive",
     "EqualWidthDiscretizer",
     "InformationFlow",
+    "NetworkPosterior",
     "P",
     "PgmpyExtWarning",
     "QuantileDiscretizer",

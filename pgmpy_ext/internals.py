@@ -1,8 +1,9 @@
 """Everything that relies on pgmpy's private names or on the insides of its objects."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
+import networkx as nx
 import numpy as np
 from pgmpy import config
 from pgmpy.factors.discrete import TabularCPD
@@ -48,23 +49,45 @@ def to_cpds(layout: Layout, flat: Floats) -> list[TabularCPD]:
     return cpds
 
 
-def network_of(model: Any) -> Network:
+def to_model(network: Network, latents: Iterable[Hashable] = ()) -> DiscreteBayesianNetwork:
+    """A pgmpy model with these tables. pgmpy's own methods would check each arc and table against all the others."""
+    layout = network.layout
+    model = DiscreteBayesianNetwork()
+    model.add_nodes_from(layout.nodes)
+    arcs = ((parent, node) for k, node in enumerate(layout.nodes) for parent in layout.family_names(k)[:-1])
+    nx.DiGraph.add_edges_from(model, arcs, weight=None)
+    if latents:
+        model.latents = set(latents)
+    model.cpds = to_cpds(layout, network.tables)
+    return model
+
+
+def network_of(model: Any, partly_fitted: bool = False) -> Network:
     """A fitted model's tables, matched by name. Raises ValueError, naming the node, unless each is a distribution.
 
-    pgmpy's `check_model` would take longer than predicting a thousand rows.
+    If it may be `partly_fitted`, a node without a table becomes a uniform root, with the states that its children's
+    tables give it, or else the one state None. pgmpy's `check_model` would take longer than predicting 1,000 rows.
     """
-    if not isinstance(model, DiscreteBayesianNetwork) or not len(model):
-        raise TypeError(f"The model is {model!r}. Give a fitted DiscreteBayesianNetwork.")
+    if not isinstance(model, DiscreteBayesianNetwork):
+        raise TypeError(f"The model is a {type(model).__name__}. Give a fitted DiscreteBayesianNetwork.")
+    if not len(model):
+        raise ValueError("The model has no nodes. Add the variables and arcs, and fit it.")
     cpds = {cpd.variable: cpd for cpd in model.cpds}
-    if unfitted := [node for node in model if node not in cpds]:
-        raise ValueError(f"{listing(unfitted)} have no tables. Fit the model first.")
-    variables = [Variable(node, list(cpds[node].state_names[node])) for node in model]
-    for node, parents in model.pred.items():
-        if parents.keys() != set(cpds[node].variables[1:]):
+    for node, cpd in cpds.items():
+        if model.pred[node].keys() != set(cpd.variables[1:]):
             raise ValueError(
-                f"The table of {node!r} is for the parents {listing(cpds[node].variables[1:])}, and the graph gives "
-                f"it {listing(parents)}. Fit the model again."
+                f"The table of {node!r} does not fit its parents: it is for {listing(cpd.variables[1:])}, and the "
+                f"graph has {listing(model.pred[node])}. Fit the model again."
             )
+    unfitted = [node for node in model if node not in cpds]
+    if unfitted and not partly_fitted:
+        raise ValueError(f"{listing(unfitted)} have no tables. Fit the model first.")
+    for node in unfitted:
+        states = next((cpd.state_names[node] for cpd in model.cpds if node in cpd.variables), [None])
+        cpds[node] = TabularCPD(
+            node, len(states), np.full((len(states), 1), 1 / len(states)), state_names={node: states}
+        )
+    variables = [Variable(node, list(cpds[node].state_names[node])) for node in model]
     layout = Layout(variables, {node: cpds[node].variables[1:] for node in model})
     values = [values_of(cpds[v], layout.family_names(i), layout.family_states(i)) for i, v in enumerate(layout.nodes)]
     tables = np.concatenate(values, axis=None)

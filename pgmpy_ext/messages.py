@@ -8,6 +8,8 @@ from itertools import islice
 from types import FrameType
 from typing import Any
 
+import numpy as np
+
 
 class PgmpyExtWarning(UserWarning):
     """Something in the data or the settings deserves a look, although a result was returned."""
@@ -74,3 +76,11 @@ def check_folds(cv: int | None, name: str, value: float | None) -> None:
     check_number("cv", cv, 2, 100, whole=True)
     if cv is not None and value is not None:
         raise ValueError(f"cv={cv} has no effect when {name} is fixed. Give one of the two.")
+
+
+def seed_of(random_state: Any) -> int:
+    """A `random_state` as a whole number, which can seed the same draws again later."""
+    if random_state is None or isinstance(random_state, np.random.Generator | np.random.RandomState):
+        return int.from_bytes((random_state or np.random.default_rng()).bytes(7), "little")
+    check_number("random_state", random_state, 0, whole=True)
+    return int(random_state)

@@ -87,7 +87,9 @@ def test_the_posterior_equals_bayes_rule_written_with_scipy(monkeypatch):
 def test_with_many_rows_the_interval_is_the_normal_one():
     estimator = EntropyAdaptive().fit(graph([], ["x"]), pd.DataFrame({"x": [0, 1]}), [3000, 7000])
     half = stats.norm.ppf(0.95) * np.sqrt(0.3 * 0.7 / 10_000)
-    np.testing.assert_allclose(estimator.credible_intervals("x").loc[0], [0.3, 0.3 - half, 0.3 + half, 3000], atol=3e-4)
+    np.testing.assert_allclose(
+        estimator.credible_intervals("x").loc[0], [0.3, 0.3 - half, 0.3 + half, 3000], atol=5e-4
+    )  # three standard errors of a quantile of 4,000 draws
 
 
 def test_intervals_cover_the_truth():

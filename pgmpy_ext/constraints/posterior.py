@@ -20,15 +20,8 @@ MOST_VALUES = 1_000_000  # draws times walls in one call; past it draws repeat, 
 LEAST_DISTINCT = 200  # draws in one call, however large the region
 
 
-class Drawn(Posterior):
-    """A posterior whose intervals come from its draws."""
-
-    def quantiles(self, node: int, levels: Floats, information: Floats) -> Floats:
-        return np.quantile(self.sample(4000, np.random.default_rng(0), np.array([node])), levels, axis=0)
-
-
 @dataclass
-class Constrained(Drawn):
+class Constrained(Posterior):
     """A posterior that is restricted to a region, for each group of its blocks with some probability.
 
     A draw of a Dirichlet is the maximum of Σ g·log(x) for random weights g. So a draw of the restricted posterior
@@ -119,7 +112,7 @@ class Constrained(Drawn):
         return slack[:, :size]
 
 
-class Spliced(Drawn):
+class Spliced(Posterior):
     """One posterior for some nodes and another for the rest."""
 
     def __init__(self, first: Posterior, nodes: Bools, rest: Posterior) -> None:
@@ -142,7 +135,7 @@ class Spliced(Drawn):
         return draws
 
 
-class Panel(Drawn):
+class Panel(Posterior):
     """A mixture of several experts' posteriors, with a weight for each expert on each topic.
 
     Attributes

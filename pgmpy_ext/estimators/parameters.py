@@ -28,7 +28,7 @@ class ClassicEstimator(ParameterEstimator):
     Attributes
     ----------
     estimator_ : SmallDataEstimator
-        The wrapped estimator. Its fitted attributes, such as `n_iter_`, can be read from this object too.
+        The wrapped estimator. Its fitted attributes, such as `posterior_`, can be read from this object too.
     """
 
     def __init__(self, model: DAG, data: pd.DataFrame, estimator: SmallDataEstimator) -> None:
@@ -59,7 +59,7 @@ class ClassicEstimator(ParameterEstimator):
     def get_parameters(self, n_jobs: int = 1, weighted: bool = False) -> list[TabularCPD]:
         """A table per node. All nodes are fitted in one pass, so pgmpy's `n_jobs` changes nothing."""
         if self._weighted == weighted:  # the caller may have changed the tables that it got before
-            return to_cpds(self._layout, self.estimator_._result.posterior.mean)
+            return to_cpds(self._layout, self.estimator_.posterior_.distribution.mean)
         return list(self._fitted(weighted).parameters_)
 
     def estimate_cpd(self, node: Hashable, weighted: bool = False) -> TabularCPD:

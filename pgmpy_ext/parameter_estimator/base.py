@@ -1,9 +1,8 @@
-"""What the parameter estimators share: checks, EM over holes, pgmpy's results and credible intervals."""
+"""What the parameter estimators share: checks, EM over holes, pgmpy's results and the posterior."""
 
 from collections.abc import Hashable, Mapping
 from typing import Any, ClassVar, TypeVar
 
-import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
 from pgmpy.parameter_estimator import DiscreteParameterEstimator
@@ -13,7 +12,9 @@ from pgmpy_ext.data.columns import Column
 from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.data.encoding import States
 from pgmpy_ext.internals import to_cpds
-from pgmpy_ext.messages import check_number
+from pgmpy_ext.messages import check_number, seed_of
+from pgmpy_ext.posterior import NetworkPosterior
+from pgmpy_ext.posterior.imputation import ImputedPosterior
 from pgmpy_ext.priors.base import Prior
 from pgmpy_ext.priors.em import Fit, learn
 from pgmpy_ext.tables.layout import Layout, RandomState
@@ -42,10 +43,12 @@ class SmallDataEstimator(DiscreteParameterEstimator):
     ----------
     parameters_ : list of TabularCPD
         A table per node, in the model's order.
+    posterior_ : NetworkPosterior
+        Intervals for any question, draws of the tables, and what to find out next.
     state_names_ : dict
         The states of each node.
     log_likelihood_ : float
-        The log probability of the observed cells under the fitted tables.
+        The log probability of the observed cells under the fitted tables; NaN if EM had to sample.
     n_iter_ : int
         EM iterations; 0 for complete data.
     converged_ : bool
@@ -53,6 +56,7 @@ class SmallDataEstimator(DiscreteParameterEstimator):
     """
 
     _tags: ClassVar[dict[str, Any]] = {"supports_latent_variables": True, "supports_weighted_data": True}
+    _latents: frozenset[Hashable] = frozenset()
 
     def __init__(
         self,
@@ -80,6 +84,7 @@ class SmallDataEstimator(DiscreteParameterEstimator):
     def _encode(self, model: DAG, data: pd.DataFrame) -> tuple[Layout, Dataset]:
         parents = encoding.parents_of(model)
         columns = encoding.read_columns(data, list(parents), model.latents)
+        self._latents = frozenset(model.latents)
         declared = encoding.declared_states(self._declared_states(), list(parents), data)
         states = encoding.settled_states(model, columns, declared)
         return encoding.encode_for(parents, columns, self._extend_states(columns, states))
@@ -90,11 +95,16 @@ class SmallDataEstimator(DiscreteParameterEstimator):
     def _fit_with(self: Self, layout: Layout, dataset: Dataset, prior: Prior) -> Self:
         check_number("max_iter", self.max_iter, 1, whole=True)
         check_number("tol", self.tol, 0)
-        fit = learn(layout, dataset, prior, self.max_iter, self.tol, self.show_progress, self.random_state)
+        seed = seed_of(self.random_state)
+        fit = learn(layout, dataset, prior, self.max_iter, self.tol, self.show_progress, seed)
         self._keep(fit)
+        distribution = ImputedPosterior(fit, prior, dataset, seed, self.show_progress) if fit.n_iter else fit.posterior
+        self.posterior_ = NetworkPosterior(distribution, fit.counts, self._latents, seed)
         self.parameters_ = to_cpds(layout, fit.posterior.mean)
         self.state_names_ = {node: list(states) for node, states in zip(layout.nodes, layout.states)}
-        self.log_likelihood_, self.n_iter_, self.converged_ = fit.log_likelihood, fit.n_iter, bool(fit.converged)
+        self.log_likelihood_ = fit.log_likelihood
+        self.n_iter_ = fit.n_iter
+        self.converged_ = bool(fit.converged)
         return self
 
     def _declared_states(self) -> Any:
@@ -109,33 +119,10 @@ class SmallDataEstimator(DiscreteParameterEstimator):
         raise NotImplementedError
 
     def _keep(self, fit: Fit) -> None:
-        """Hold on to the fit, and set the attributes that are particular to the method."""
-        self._result = fit
+        """Check the result, and set the attributes that are particular to the method."""
 
     def credible_intervals(self, node: Hashable, level: float = 0.9) -> pd.DataFrame:
-        """Each entry of a node's table, with its credible interval and the rows behind it.
-
-        Returns
-        -------
-        DataFrame
-            Indexed by the node's parents and the node, with the columns `estimate`, `lower`, `upper` and `count`.
-            `count` is the entry's number of rows: weighted, and expected where cells are missing. The interval is
-            the shortest of the central and the one-sided ones, stretched if need be to hold the estimate.
-        """
-        if not hasattr(self, "_result"):
+        """Each entry of a node's table, with its interval and its rows. See `NetworkPosterior.credible_intervals`."""
+        if not hasattr(self, "posterior_"):
             raise ValueError(f"This {type(self).__name__} is not fitted. Call model.fit(data, estimator=...) with it.")
-        check_number("level", level, 0.001, 0.999999)
-        fit, layout = self._result, self._result.posterior.layout
-        i = layout.find(node)
-        part = layout.entries(i)
-        rows, estimate = layout.spread(fit.counts), fit.posterior.mean[part]
-        lower, upper = fit.posterior.interval(i, level, (fit.information * rows + 1) / (rows + 1))
-        return pd.DataFrame(
-            {
-                "estimate": estimate,
-                "lower": np.minimum(lower, estimate),
-                "upper": np.maximum(upper, estimate),
-                "count": fit.counts[part],
-            },
-            encoding.grid(layout.family_names(i), layout.family_states(i)),
-        )
+        return self.posterior_.credible_intervals(node, level)

@@ -94,7 +94,7 @@ class Layout:
         sizes = np.diff(self.node_starts)[nodes]
         return np.arange(sizes.sum()) + np.repeat(self.node_starts[nodes] - starts_of(sizes)[:-1], sizes)
 
-    def table(self, flat: Floats, node: int) -> Floats:
+    def table(self, flat: NDArray[Any], node: int) -> NDArray[Any]:
         """A view of a node's table, with an axis per parent and a last one for its states."""
         return flat[self.entries(node)].reshape(self.shapes[node])
 
