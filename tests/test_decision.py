@@ -1,5 +1,6 @@
 """Decision networks against textbook values and enumeration."""
 
+import tracemalloc
 from itertools import product
 
 import numpy as np
@@ -178,3 +179,51 @@ def test_a_refused_decision_leaves_the_network_as_it_was():
         network.add_decision("smoker", ["yes", "no"], ["age", "age"])
     policy = network.add_decision("smoker", ["yes", "no"], {"age"}).solve(pd.Series({"age": "old"})).policy["smoker"]
     assert policy.loc["always", "yes"] == pytest.approx(value(model, "ill", ill="yes", smoker="yes", age="old"))
+
+
+def chain(length, hidden=False):
+    """A state that each decision moves on, with a reward for state 1. A decision sees it, or a reading of it."""
+    model = graph([(f"{cause}{k}", f"s{k + 1}") for k in range(length) for cause in "sd"])
+    moves = [[0.9, 0.4, 0.3, 0.6], [0.1, 0.6, 0.7, 0.4]]
+    model.cpds = [TabularCPD(f"s{k + 1}", 2, moves, [f"s{k}", f"d{k}"], [2, 2]) for k in range(length)]
+    model.cpds.append(TabularCPD("s0", 2, [[0.5], [0.5]]))
+    for k in range(length * hidden):
+        model.add_edge(f"s{k}", f"r{k}")
+        model.cpds.append(TabularCPD(f"r{k}", 2, [[0.8, 0.2], [0.2, 0.8]], [f"s{k}"], [2]))
+    network = DecisionNetwork(model)
+    for k in range(length):
+        network.add_decision(f"d{k}", observes=[f"r{k}" if hidden else f"s{k}"]).add_utility(
+            f"u{k}", f"s{k + 1}", [0, 1]
+        )
+    return network
+
+
+def test_a_long_chain_of_decisions_equals_value_iteration():
+    rise, worth = np.array([[0.1, 0.6], [0.7, 0.4]]), np.zeros(2)
+    for _ in range(200):
+        options = rise * (1 + worth[1]) + (1 - rise) * worth[0]
+        worth = options.max(1)
+    solution = chain(200).solve()
+    assert solution.expected_utility == pytest.approx(worth.mean())
+    np.testing.assert_allclose(solution.policy["d0"], options)
+
+
+def test_a_policy_that_is_large_through_memory_says_so():
+    with pytest.raises(ValueError, match=r"'d14'.*remembers from earlier decisions, \['r0', 'd0'.*sums up that past"):
+        chain(15, hidden=True).solve()
+
+
+def test_fifty_thousand_options_take_little_memory():
+    prices = np.arange(50_000)
+    network = wildcatter([]).add_decision("price", prices, ["drill", "seismic"])
+    network.add_utility("miss", ["price", "oil"], -np.square(prices[:, None] - [0, 10_000, 40_000]) / 1e6)
+    network.solve({"drill": "no", "seismic": "open"})
+    tracemalloc.start()
+    choices = (
+        network.solve().choices["price"],
+        network.decide(pd.DataFrame({"drill": "no", "seismic": SEISMIC}), "price"),
+    )
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert choices[0]["closed"] == choices[1][0] == round((0.09 * 10_000 + 0.1 * 40_000) / 0.24)
+    assert peak < 1e8

@@ -1,123 +1,130 @@
-"""Backward induction on an influence diagram whose variables are numbers."""
+"""An influence diagram whose variables are numbers, and what each decision needs to know."""
 
-import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from graphlib import TopologicalSorter
+from typing import NamedTuple
 
 import numpy as np
 
-from pgmpy_ext.decision.factors import MAX_CELLS, ROWS, Factor, contract, elimination_order
-from pgmpy_ext.messages import listing
 from pgmpy_ext.tables.layout import Floats, Ints
 
-MAX_POLICY = 5_000_000  # situations times options
-CELLS_AT_A_TIME = 1 << 20  # when deciding for many rows
+FREE = -1  # in place of an entry's position: a decision's table, or another whose values do not matter
+BEFORE = -1  # the stage of the evidence, which comes before the first decision's
+
+
+class Utility(NamedTuple):
+    """A value for each joint state of some variables. The first axis of `values` is that of draws, or has length 1."""
+
+    axes: tuple[int, ...]
+    values: Floats
+
+    def spread(self, axes: Sequence[int]) -> Floats:
+        """The values with these axes after the first, ready to broadcast. They must include its own."""
+        size = dict(zip(self.axes, self.values.shape[1:]))
+        values = self.values.transpose([0, *(1 + self.axes.index(axis) for axis in axes if axis in size)])
+        return values.reshape([len(values), *(size.get(axis, 1) for axis in axes)])
+
+    def given(self, evidence: dict[int, int]) -> "Utility":
+        """The utility on those of its variables that the evidence leaves open."""
+        picks = (evidence.get(axis, slice(None)) for axis in self.axes)
+        return Utility(tuple(axis for axis in self.axes if axis not in evidence), self.values[(slice(None), *picks)])
 
 
 @dataclass
 class Diagram:
-    """A decision has a table too: uniform until it is solved, and then its policy."""
+    """Chance variables, decisions and utilities. Decisions have no parents; they are numbered in order by stage.
+
+    Attributes
+    ----------
+    families : each variable's parents, then itself.
+    entries : each variable's table, as positions in a flat vector of probabilities, with an axis per member.
+    decisions : the open decisions, first to last.
+    observes : what each open decision is the first to see.
+    """
 
     names: list[Hashable]
-    sizes: dict[int, int]
-    tables: dict[int, Factor]  # a variable's parents, then itself
-    utilities: list[Factor]
-    memory: dict[int, list[int]]  # what each decision knows; the decisions are in order
-    evidence: dict[int, int] = field(default_factory=dict)
+    families: list[list[int]]
+    entries: list[Ints]
+    utilities: list[Utility]
+    decisions: list[int]
+    observes: list[list[int]]
+    evidence: dict[int, int]
 
-    def ancestors(self, variables: Iterable[int]) -> set[int]:
-        """These variables and all above them."""
-        found, stack = set(), list(variables)
-        while stack:
-            if (variable := stack.pop()) not in found:
-                found.add(variable)
-                stack += self.tables[variable].axes[:-1]
-        return found
+    @cached_property
+    def sizes(self) -> Ints:
+        """The number of states or options of each variable."""
+        return np.array([entries.shape[-1] for entries in self.entries], np.intp)
 
-    def at_stake(self, decision: int) -> list[Factor]:
-        """The utilities that a decision can change."""
-        return [utility for utility in self.utilities if decision in self.ancestors(utility.axes)]
+    @cached_property
+    def known_from(self) -> dict[int, int]:
+        """The stage from which each variable is known, in the order in which they become so. Nothing is forgotten."""
+        stages = dict.fromkeys(self.evidence, BEFORE)
+        for stage, (decision, seen) in enumerate(zip(self.decisions, self.observes)):
+            for variable in (*seen, decision):
+                stages.setdefault(variable, stage)
+        return stages
 
-    def requisite(self, decision: int, known: Iterable[int]) -> list[int]:
-        """Those of the known variables that can change a decision (Lauritzen and Nilsson, 2001).
+    @cached_property
+    def _place(self) -> dict[int, int]:
+        return {variable: place for place, variable in enumerate(self.known_from)}
 
-        They are the ones that the moral graph links to the utilities at stake by a path through nothing known.
+    def memory(self, stage: int) -> list[int]:
+        """All that is known before this stage's decision is taken."""
+        return list(self.known_from)[: self._place[self.decisions[stage]]]
+
+    def in_order(self, variables: Iterable[int]) -> list[int]:
+        """Known variables, in the order in which they become known."""
+        return sorted(variables, key=self._place.__getitem__)
+
+    @cached_property
+    def _roots_first(self) -> list[int]:
+        return list(TopologicalSorter({family[-1]: family[:-1] for family in self.families}).static_order())
+
+    @cached_property
+    def _last_cause(self) -> list[int]:
+        """For each variable, the stage of the last decision that acts on it."""
+        stages = [BEFORE] * len(self.names)
+        for stage, decision in enumerate(self.decisions):
+            stages[decision] = stage
+        for variable in self._roots_first:
+            stages[variable] = max(stages[member] for member in self.families[variable])
+        return stages
+
+    def stage_of(self, axes: Iterable[int]) -> int:
+        """The stage of the last decision that can change a utility on these variables."""
+        return max((self._last_cause[axis] for axis in axes), default=BEFORE)
+
+    @cached_property
+    def _informative_children(self) -> list[list[tuple[float, int]]]:
+        """Each variable's children, with the stage from which the child or something below it is known."""
+        stages = [self.known_from.get(variable, np.inf) for variable in range(len(self.names))]
+        children: list[list[tuple[float, int]]] = [[] for _ in self.names]
+        for child in reversed(self._roots_first):
+            for parent in self.families[child][:-1]:
+                stages[parent] = min(stages[parent], stages[child])
+                children[parent].append((stages[child], child))
+        return children
+
+    def requisite(self, axes: Iterable[int], stage: int) -> tuple[list[int], list[int]]:
+        """What the distribution of `axes` depends on at a stage: known variables, and the owners of tables.
+
+        The known ones are those that the moral graph links to `axes` by a path through nothing known (Lauritzen and
+        Nilsson, 2001). The search stops at them, so its cost does not grow with the length of the past.
         """
-        blocked = {*known, *self.evidence, decision}
-        stack = [axis for utility in self.at_stake(decision) for axis in utility.axes]
-        near: dict[int, set[int]] = {}
-        for variable in self.ancestors([*stack, *blocked]):
-            for axis in self.tables[variable].axes:
-                near.setdefault(axis, set()).update(self.tables[variable].axes)
-        reached = set()
-        while stack:
-            if (variable := stack.pop()) not in reached:
-                reached.add(variable)
-                stack += () if variable in blocked else near[variable]
-        return [variable for variable in known if variable in reached and variable not in self.evidence]
-
-    def joint(self, keep: Sequence[int], findings: Sequence[Factor] = ()) -> Floats:
-        """Proportional to the probability of `keep`, the evidence and the findings, which are on the axis of rows."""
-        observed = [Factor((v,), np.eye(self.sizes[v])[state]) for v, state in self.evidence.items()] + list(findings)
-        needed = self.ancestors(axis for axis in (*keep, *(f.axes[-1] for f in observed)) if axis != ROWS)
-        factors = [*observed, *(self.tables[variable] for variable in sorted(needed))]
-        sizes = {**self.sizes, ROWS: 1}
-        order, cells = elimination_order([factor.axes for factor in factors], keep, sizes)
-        if cells > MAX_CELLS:
-            raise ValueError(
-                f"Exact inference on {listing([self.names[v] for v in keep if v != ROWS])} needs a table of {cells:,} "
-                f"cells, and the limit is {MAX_CELLS:,}. Observe fewer variables, or simplify the network."
-            )
-        if not findings:
-            return contract(factors, keep, order)
-        n, step = len(findings[0].values), max(CELLS_AT_A_TIME // cells, 1)
-        parts = [
-            [Factor(f.axes, f.values[first : first + step]) if ROWS in f.axes else f for f in factors]
-            for first in range(0, n, step)
-        ]
-        return np.concatenate([contract(part, keep, order) for part in parts])
-
-    def expected(self, utilities: Sequence[Factor], given: Sequence[int], findings: Sequence[Factor] = ()) -> Floats:
-        """The expected sum of the utilities for each state of `given`; NaN where that cannot happen."""
-        total = np.zeros(())
-        for utility in utilities or [Factor((), np.zeros(()))]:
-            axes = [*given, *(axis for axis in utility.axes if axis not in given)]
-            joint, rest = self.joint(axes, findings), tuple(range(len(given), len(axes)))
-            mass = joint.sum(rest)
-            total = total + (joint * utility.spread(axes)).sum(rest) / np.where(mass > 0, mass, np.nan)
-        return total
-
-    def solve(self, until: int | None = None) -> dict[int, Factor]:
-        """Replace the decisions' tables by optimal policies, from the last back to, but not including, `until`.
-
-        Returns each solved decision's expected utilities, by what it needs to know and by option.
-        """
-        solved = {}
-        for decision in reversed(self.memory):
-            if decision == until:
-                break
-            axes = (*self.requisite(decision, self.memory[decision]), decision)
-            if (cells := math.prod(self.sizes[axis] for axis in axes)) > MAX_POLICY:
-                raise ValueError(
-                    f"The policy of {self.names[decision]!r} would have {cells:,} entries, for the observations "
-                    f"{listing([self.names[v] for v in axes[:-1]])}, and the limit is {MAX_POLICY:,}. Let it observe "
-                    "less, give some as evidence, or call decide() on the cases that you have."
-                )
-            solved[decision] = Factor(axes, self.expected(self.at_stake(decision), axes))
-            self.tables[decision] = Factor(axes, np.eye(self.sizes[decision])[best(solved[decision].values)])
-        return dict(reversed(solved.items()))
-
-    def for_rows(self, decision: int, codes: Mapping[int, Ints], n_rows: int) -> Floats:
-        """(rows, options): a decision's expected utilities given each row's codes, where -1 is unknown."""
-        findings = [Factor((ROWS, decision), np.ones((n_rows, self.sizes[decision])))]
-        for variable, states in codes.items():
-            indicators = np.vstack([np.eye(self.sizes[variable]), np.ones(self.sizes[variable])])
-            findings.append(Factor((ROWS, variable), indicators[states]))
-        return self.expected(self.at_stake(decision), (ROWS, decision), findings)
-
-
-def best(values: Floats) -> Ints:
-    """Along the last axis, the first option that is best up to rounding."""
-    values = np.nan_to_num(values)
-    top = values.max(-1, keepdims=True)
-    return (values >= top - 1e-13 * np.abs(top)).argmax(-1)
+        known: set[int] = set()
+        unknown: set[int] = set()
+        owners: set[int] = set()
+        waiting = list(axes)
+        while waiting:
+            variable = waiting.pop()
+            if self.known_from.get(variable, np.inf) <= stage:
+                known.add(variable)
+            elif variable not in unknown:
+                unknown.add(variable)
+                children = [child for since, child in self._informative_children[variable] if since <= stage]
+                for owner in {variable, *children} - owners:
+                    owners.add(owner)
+                    waiting += self.families[owner]
+        return self.in_order(known - self.evidence.keys()), sorted(owners)

@@ -1,9 +1,9 @@
 """The decision network that users build, by name."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 import numpy as np
@@ -13,41 +13,31 @@ from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy_ext.data.columns import check_frame, check_states, read_column
 from pgmpy_ext.data.encoding import grid, labels
 from pgmpy_ext.data.variables import Variable
-from pgmpy_ext.decision.diagram import Diagram, best
-from pgmpy_ext.decision.factors import Factor
+from pgmpy_ext.decision.diagram import FREE, Diagram, Utility
+from pgmpy_ext.decision.sequence import decision_sequence
+from pgmpy_ext.decision.solution import Solution
 from pgmpy_ext.decision.utilities import utility_table
-from pgmpy_ext.internals import values_of
+from pgmpy_ext.internals import network_of
 from pgmpy_ext.messages import listing, position
-from pgmpy_ext.tables.layout import in_order
+from pgmpy_ext.posterior import NetworkPosterior
+from pgmpy_ext.posterior.intervals import check_level
+from pgmpy_ext.tables.layout import Floats, Ints, in_order
+from pgmpy_ext.tables.network import Network
+
+if TYPE_CHECKING:
+    from pgmpy_ext.decision.solving import Doubt, Solver
 
 Evidence = Mapping[Any, Any] | None
-
-
-@dataclass
-class Solution:
-    """The best way to take every decision.
-
-    Attributes
-    ----------
-    expected_utility : float
-        Of all utilities together, under the optimal policy and given the evidence.
-    policy : dict of DataFrame
-        Per decision, a row for each situation that can arise and a column for each option. It holds the expected
-        sum of the utilities that the decision can change, if later decisions are optimal. Observations that cannot
-        change the decision are left out.
-    choices : dict of Series
-        Per decision, the best option in each of those situations; the first listed if several are.
-    """
-
-    expected_utility: float
-    policy: dict[Hashable, pd.DataFrame]
-    choices: dict[Hashable, pd.Series]
 
 
 class DecisionNetwork:
     """Decisions and utilities over a fitted network, solved exactly.
 
-    The network's tables are copied, so `model` is never changed and later fits do not reach this object.
+    Parameters
+    ----------
+    model : DiscreteBayesianNetwork or NetworkPosterior
+        A fitted model, or an estimator's `posterior_`, which also tells how sure each choice is. The tables are
+        copied, so `model` is never changed and later fits do not reach this object.
 
     Examples
     --------
@@ -61,31 +51,36 @@ class DecisionNetwork:
     (-1.0, 0.75)
     """
 
-    def __init__(self, model: DiscreteBayesianNetwork) -> None:
-        if not isinstance(model, DiscreteBayesianNetwork):
-            raise TypeError(f"The model is a {type(model).__name__}. Give a fitted DiscreteBayesianNetwork.")
-        self.states: dict[Hashable, list[Any]] = {}
+    def __init__(self, model: DiscreteBayesianNetwork | NetworkPosterior) -> None:
+        if not isinstance(model, DiscreteBayesianNetwork | NetworkPosterior):
+            raise TypeError(
+                f"The model is a {type(model).__name__}. Give a fitted DiscreteBayesianNetwork, or an estimator's "
+                "posterior_."
+            )
         self.decisions: dict[Hashable, list[Hashable]] = {}  # what each observes
         self.utilities: dict[Hashable, list[Hashable]] = {}  # what each depends on
-        self._parents = {node: list(model.predecessors(node)) for node in model}
-        self._tables: dict[Hashable, Any] = {}
-        for cpd in model.cpds:
-            for variable, states in cpd.state_names.items():
-                known = self.states.setdefault(variable, list(states))
-                if set(known) != set(states):
-                    raise ValueError(f"The model gives {variable!r} the states {known} and {states}. Name them alike.")
-        for cpd in model.cpds:
-            family = [*self._parents[cpd.variable], cpd.variable]
-            if set(family) == set(cpd.variables):
-                self._tables[cpd.variable] = values_of(cpd, family, [self.states[v] for v in family]).copy()
-            if set(family) != set(cpd.variables) or np.abs(self._tables[cpd.variable].sum(-1) - 1).max() > 0.01:
-                raise ValueError(
-                    f"The table of {cpd.variable!r} does not fit its parents or sum to 1. See check_model()."
-                )
+        self._values: dict[Hashable, Floats] = {}  # of each utility
+        unfitted: dict[Hashable, list[Hashable]] = {}  # nodes that must become decisions, with their parents
+        if isinstance(model, NetworkPosterior):
+            self._posterior: NetworkPosterior | None = model
+            network = Network(model.layout, model.distribution.mean)
+        else:
+            self._posterior = None
+            network = network_of(model, partly_fitted=True)
+            fitted = {cpd.variable for cpd in model.cpds}
+            unfitted = {node: list(model.predecessors(node)) for node in model if node not in fitted}
+        layout = network.layout
+        positions = np.arange(layout.size)
+        self._probabilities = network.tables
+        self._entries = {node: layout.table(positions, k) for k, node in enumerate(layout.nodes)}
+        self._parents = {node: layout.family_names(k)[:-1] for k, node in enumerate(layout.nodes)}
+        self._parents |= unfitted
+        self._unfitted = set(unfitted)
+        self.states = {v.name: list(v.states) for v in layout.variables if v.states != [None]}
 
     def add_decision(
         self, name: Hashable, options: Sequence[Any] | None = None, observes: Sequence[Hashable] = ()
-    ) -> "DecisionNetwork":
+    ) -> DecisionNetwork:
         """Add a decision, which knows `observes`, earlier decisions and all that those knew.
 
         If `name` is a node of the model, that node becomes the decision: it acts on its children, its own table
@@ -98,15 +93,22 @@ class DecisionNetwork:
         observed = self._names(observes)
         choices = self.states[name] if options is None else check_states(name, options)
         if name in self.states:
-            picks = [position(option, self.states[name], f"the states of {name!r}, which are") for option in choices]
-            for node, parents in (*self._parents.items(), *self.utilities.items()):
-                if name in parents and node in self._tables:
-                    self._tables[node] = self._tables[node].take(picks, parents.index(name))
-        self.states[name], self.decisions[name], self._parents[name] = choices, observed, []
-        self._tables[name] = np.full(len(choices), 1 / len(choices))
+            variable = self._variable(name)
+            picks = [variable.code(option) for option in choices]
+            for node, parents in self._parents.items():
+                if name in parents and node not in self._unfitted:
+                    self._entries[node] = self._entries[node].take(picks, parents.index(name))
+            for utility, variables in self.utilities.items():
+                if name in variables:
+                    self._values[utility] = self._values[utility].take(picks, variables.index(name))
+        self.states[name] = choices
+        self.decisions[name] = observed
+        self._parents[name] = []
+        self._entries[name] = np.full(len(choices), FREE)
+        self._unfitted.discard(name)
         return self
 
-    def add_utility(self, name: Hashable, on: Sequence[Hashable], utility: Any) -> "DecisionNetwork":
+    def add_utility(self, name: Hashable, on: Sequence[Hashable], utility: Any) -> DecisionNetwork:
         """Add a utility, which depends on the variables and decisions in `on`. All utilities are summed.
 
         `utility` is a function of their states, in that order; a dict keyed by tuples of states, or nested; a
@@ -116,8 +118,9 @@ class DecisionNetwork:
             raise ValueError(f"{name!r} is in the network already. Choose another name for the utility.")
         variables = self._names(on)
         for variable in variables:
-            position(variable, self.states, f"the variables and decisions that the utility {name!r} may depend on,")
-        self._tables[name] = utility_table(name, variables, [self.states[v] for v in variables], utility)
+            if variable not in self.states:
+                position(variable, self.states, f"the variables and decisions that the utility {name!r} may depend on,")
+        self._values[name] = utility_table(name, [self._variable(variable) for variable in variables], utility)
         self.utilities[name] = variables
         return self
 
@@ -130,35 +133,42 @@ class DecisionNetwork:
             graph.add_edges_from((parent, node) for node in parents for parent in parents[node])
         return graph
 
-    def solve(self, evidence: Evidence = None) -> Solution:
+    def solve(self, evidence: Evidence = None, level: float = 0.9) -> Solution:
         """The optimal policy, given `evidence` that is known before any open decision.
 
-        Evidence on a decision means that it has been taken.
+        Evidence on a decision means that it has been taken. `level` is that of the interval which a posterior gives.
         """
-        diagram = self._diagram(evidence, self.decisions)
-        policy, choices = {}, {}
-        for decision, (axes, values) in diagram.solve().items():
-            name, known = diagram.names[decision], [diagram.names[axis] for axis in axes[:-1]]
-            index = grid(known, [self.states[variable] for variable in known]) if known else pd.Index(["always"])
-            table = values.reshape(len(index), -1)
-            possible, options = ~np.isnan(table).any(1), labels(self.states[name], name)
-            index, table = (index, table) if possible.all() else (index[possible], table[possible])
-            policy[name], choices[name] = (
-                pd.DataFrame(table, index, options),
-                pd.Series(options[best(table)], index, name=name),
-            )
-        return Solution(float(diagram.expected(diagram.utilities, ())), policy, choices)
+        from pgmpy_ext.decision.induction import Induction, best
+
+        check_level(level)
+        solver = self._solver(evidence, self.decisions)
+        induction = Induction(solver.diagram)
+        options, expected_utility = solver.solve(induction)
+        solution = Solution(expected_utility, {}, {})
+        for stage, values in enumerate(options):
+            *known, decision = induction.stages[stage].axes
+            name = solver.diagram.names[decision]
+            policy = solution.policy[name] = self._by_situation(solver, known, name, values)
+            solution.choices[name] = pd.Series(policy.columns[best(policy.to_numpy())], policy.index, name=name)
+        if self._posterior is not None:
+            doubt = solver.doubt(induction, options, expected_utility, level)
+            solution.probability_best = {
+                name: self._by_situation(solver, induction.stages[stage].axes[:-1], name, doubt.probability_best[stage])
+                for stage, name in enumerate(solution.policy)
+            }
+            solution.expected_utility_interval = float(doubt.interval[0]), float(doubt.interval[1])
+            solution.expected_regret = float(doubt.regret)
+        return solution
 
     def value_of_information(self, variable: Any, decision: Hashable, evidence: Evidence = None) -> float:
         """How much expected utility is gained if a variable, or a list of them, is known before a decision."""
+        from pgmpy_ext.decision.induction import Induction
+
         position(decision, self.decisions, "the decisions")
         informed = {**self.decisions, decision: [*self.decisions[decision], *self._names(variable)]}
-        values = []
-        for observes in (informed, self.decisions):
-            diagram = self._diagram(evidence, observes)
-            diagram.solve()
-            values.append(float(diagram.expected(diagram.utilities, ())))
-        return max(values[0] - values[1], 0.0)
+        solvers = [self._solver(evidence, observes) for observes in (informed, self.decisions)]
+        with_it, without = (solver.solve(Induction(solver.diagram))[1] for solver in solvers)
+        return max(with_it - without, 0.0)
 
     def expected_utilities(self, data: pd.DataFrame, decision: Hashable | None = None) -> pd.DataFrame:
         """For each row, the expected utility of each option, as in `Solution.policy`.
@@ -166,100 +176,133 @@ class DecisionNetwork:
         A row supplies what the decision observes and remembers; other columns are ignored. A hole is averaged over.
         `decision` may be left out if there is only one.
         """
+        return self._for_rows(data, decision, None)[0]
+
+    def decide(self, data: pd.DataFrame, decision: Hashable | None = None) -> pd.Series:
+        """The best option for each row. See `expected_utilities`."""
+        from pgmpy_ext.decision.induction import best
+
+        table = self.expected_utilities(data, decision)
+        return pd.Series(table.columns[best(table.to_numpy())], data.index, name=table.columns.name)
+
+    def probability_best(self, data: pd.DataFrame, decision: Hashable | None = None) -> pd.DataFrame:
+        """For each row, the chance that each option is the best. It needs a posterior. See `expected_utilities`."""
+        table, doubt = self._for_rows(data, decision, 0.9)
+        return pd.DataFrame(doubt.probability_best[0], table.index, table.columns)
+
+    def assess(self, data: pd.DataFrame, decision: Hashable | None = None, level: float = 0.9) -> pd.DataFrame:
+        """For each row, the best option and how sure it is. It needs a posterior. See `expected_utilities`.
+
+        Returns
+        -------
+        DataFrame
+            The `choice`, its `probability_best`, its `expected_utility` with the `lower` and `upper` bound of that,
+            and the `expected_regret`: what knowing the true tables would be worth for this case.
+        """
+        from pgmpy_ext.decision.induction import best
+
+        check_level(level)
+        table, doubt = self._for_rows(data, decision, level)
+        chosen = np.arange(len(table)), best(table.to_numpy())
+        columns = {
+            "choice": table.columns[chosen[1]],
+            "probability_best": doubt.probability_best[0][chosen],
+            "expected_utility": table.to_numpy()[chosen],
+            "lower": doubt.interval[0],
+            "upper": doubt.interval[1],
+            "expected_regret": doubt.regret,
+        }
+        return pd.DataFrame(columns, table.index)
+
+    def _by_situation(self, solver: Solver, known: list[int], decision: Hashable, values: Floats) -> pd.DataFrame:
+        """A row for each situation that can arise, and a column for each option."""
+        names = [solver.diagram.names[variable] for variable in known]
+        index = grid(names, [self.states[name] for name in names]) if names else pd.Index(["always"])
+        table = pd.DataFrame(values.reshape(len(index), -1), index, labels(self.states[decision], decision))
+        possible = solver.situations_that_can_occur(known).ravel()
+        return table if possible.all() else table[possible]
+
+    def _for_rows(
+        self, data: pd.DataFrame, decision: Hashable | None, level: float | None
+    ) -> tuple[pd.DataFrame, Doubt]:
+        """Each option's expected utility for each row and, if there is a `level`, how sure the choices are."""
+        if level is not None and self._posterior is None:
+            raise ValueError("A model's tables are taken as known. For their doubt, build on estimator.posterior_.")
         if decision is None and len(self.decisions) != 1:
             raise ValueError(f"The decisions are {listing(self.decisions)}. Say which one to take.")
         name = next(iter(self.decisions)) if decision is None else decision
         position(name, self.decisions, "the decisions")
-        diagram = self._diagram(None, self.decisions)
-        number = diagram.names.index(name)
-        diagram.solve(until=number)
-        known = [diagram.names[variable] for variable in diagram.memory[number]]
-        check_frame(data, known)
-        codes = [read_column(v, data[v]).recode(Variable(v, self.states[v]), "Correct the data.") for v in known]
+        solver = self._solver(None, self.decisions)
+        stage = solver.diagram.decisions.index(solver.diagram.names.index(name))
+        codes, case = self._distinct_cases(solver, stage, data)
+        values, doubt = solver.for_rows(stage, codes, level)
+        return pd.DataFrame(values[case], data.index, labels(self.states[name], name)), doubt.for_rows(case)
+
+    def _distinct_cases(self, solver: Solver, stage: int, data: pd.DataFrame) -> tuple[Ints, Ints]:
+        """The codes (variables, cases) of the distinct rows, as far as a decision knows them, and each row's case."""
+        names = solver.diagram.names
+        known = solver.diagram.memory(stage)
+        check_frame(data, [names[variable] for variable in known])
+        columns = {}
         case = np.zeros(len(data), np.intp)
-        for variable, column in zip(known, codes):
-            if variable in self.decisions and column.min(initial=0) < 0:
-                raise ValueError(
-                    f"The row {data.index.tolist()[column.argmin()]!r} lacks the earlier decision {variable!r}. "
-                    "Fill it in."
-                )
-            case = pd.factorize(case * (len(self.states[variable]) + 1) + column)[0]
+        for variable in known:
+            name = names[variable]
+            column = columns[variable] = read_column(name, data[name]).recode(self._variable(name), "Correct the data.")
+            if name in self.decisions and column.min(initial=0) < 0:
+                row = data.index.tolist()[column.argmin()]
+                raise ValueError(f"The row {row!r} lacks the earlier decision {name!r}. Fill it in.")
+            case = pd.factorize(case * (len(self.states[name]) + 1) + column)[0]
         example = np.zeros(case.max(initial=-1) + 1, np.intp)
-        example[case] = np.arange(len(data))  # equal rows are solved once
-        distinct = {variable: column[example] for variable, column in zip(diagram.memory[number], codes)}
-        values = diagram.for_rows(number, distinct, len(example))[case] if len(data) else None
-        if values is not None and np.isnan(values).any():
-            row = np.isnan(values).any(1).argmax()
-            found = {v: self.states[v][column[row]] for v, column in zip(known, codes) if column[row] >= 0}
+        example[case] = np.arange(len(data))
+        codes = np.full((len(names), len(example)), -1, np.int32)
+        for variable, column in columns.items():
+            codes[variable] = column[example]
+        if len(impossible := np.flatnonzero(~solver.rows_that_can_occur(codes)[case])):
+            row = impossible[0]
+            found = {names[v]: self.states[names[v]][column[row]] for v, column in columns.items() if column[row] >= 0}
             raise ValueError(
                 f"The row {data.index.tolist()[row]!r}, with {found}, is impossible in the model. Check both."
             )
-        return pd.DataFrame(values, data.index, labels(self.states[name], name), float)
+        return codes, case
 
-    def decide(self, data: pd.DataFrame, decision: Hashable | None = None) -> pd.Series:
-        """The best option for each row. See `expected_utilities`."""
-        table = self.expected_utilities(data, decision)
-        return pd.Series(table.columns[best(table.to_numpy())], data.index, name=table.columns.name)
+    def _solver(self, evidence: Evidence, observes: Mapping[Hashable, list[Hashable]]) -> Solver:
+        """The network by numbers, checked, with these observations for the decisions."""
+        from pgmpy_ext.decision.solving import Solver
 
-    def _sequence(self, observes: Mapping[Hashable, list[Hashable]], taken: Mapping[Any, Any]) -> list[Hashable]:
-        """The decisions in order. Raises ValueError if the arcs give no one order, or evidence follows an open one."""
-        graph = nx.DiGraph({**self._parents, **observes})  # arcs point to the parents
-        if not nx.is_directed_acyclic_graph(graph):
-            cycle = [node for node, _ in nx.find_cycle(graph)][::-1]
-            raise ValueError(
-                f"{listing(cycle)} form a cycle: a decision cannot observe what follows from it. "
-                "Remove it from observes."
-            )
-        earlier = {decision: nx.descendants(graph, decision) & observes.keys() for decision in observes}
-        order = sorted(observes, key=lambda decision: len(earlier[decision]))
-        for first, second in pairwise(order):
-            if first not in earlier[second]:
-                raise ValueError(
-                    f"Nothing says whether {first!r} or {second!r} is decided first. "
-                    "Add the earlier one to what the later one observes."
-                )
-        for variable in taken:
-            if causes := [d for d in order if d not in taken and nx.has_path(graph, variable, d)]:
-                raise ValueError(
-                    f"The evidence on {variable!r} comes after the open decision {causes[0]!r}. "
-                    f"Give the option that was taken for {causes[0]!r} as evidence too."
-                )
-        return order
-
-    def _diagram(self, evidence: Evidence, observes: Mapping[Hashable, list[Hashable]]) -> Diagram:
         if not self.utilities:
             raise ValueError("The network has no utility, so no option is better than another. Call add_utility.")
-        if unfitted := [node for node in self._parents if node not in self._tables]:
+        if unfitted := [node for node in self._parents if node in self._unfitted]:
             raise ValueError(f"{listing(unfitted)} have no tables. Fit the model first, or add them as decisions.")
-        names, evidence = list(self._parents), dict({} if evidence is None else evidence)
-        number = {name: k for k, name in enumerate(names)}
+        number = {name: k for k, name in enumerate(self._parents)}
         for decision, seen in observes.items():
-            for variable in seen:
-                position(variable, names, f"the variables that {decision!r} may observe,")
-        fixed = {
-            position(v, names, "the variables"): position(s, self.states[v], f"the states of {v!r}, which are")
-            for v, s in evidence.items()
-        }
-        memory, known = {}, {}
-        for decision in self._sequence(observes, evidence):
-            known.update(dict.fromkeys(number[variable] for variable in observes[decision]))
-            if decision not in evidence:
-                memory[number[decision]] = list(known)
-            known[number[decision]] = None
+            for variable in (variable for variable in seen if variable not in number):
+                position(variable, number, f"the variables that {decision!r} may observe,")
+        evidence = dict({} if evidence is None else evidence)
+        fixed = {position(v, number, "the variables"): self._variable(v).code(state) for v, state in evidence.items()}
+        sequence = decision_sequence(self._parents, observes, evidence)
+        open_decisions = [decision for decision in sequence if decision not in evidence]
+        seen_by = [[number[variable] for variable in observes[decision]] for decision in open_decisions]
+        if open_decisions:  # the first of them remembers what the decisions that have been taken observed
+            seen_by[0][:0] = [number[v] for decision in sequence if decision in evidence for v in observes[decision]]
         diagram = Diagram(
-            names,
-            {k: len(self.states[name]) for name, k in number.items()},
-            {
-                k: Factor((*(number[p] for p in self._parents[name]), k), self._tables[name])
-                for name, k in number.items()
-            },
-            [Factor(tuple(number[v] for v in on), self._tables[name]) for name, on in self.utilities.items()],
-            memory,
-            fixed,
+            names=list(number),
+            families=[[number[member] for member in (*parents, node)] for node, parents in self._parents.items()],
+            entries=[self._entries[node] for node in number],
+            utilities=[
+                Utility(tuple(number[variable] for variable in on), self._values[name][None]).given(fixed)
+                for name, on in self.utilities.items()
+            ],
+            decisions=[number[decision] for decision in open_decisions],
+            observes=seen_by,
+            evidence=fixed,
         )
-        if fixed and not diagram.joint(()) > 0:
-            raise ValueError(f"The evidence {dict(evidence)} is impossible in the model. Check both.")
-        return diagram
+        solver = Solver(diagram, self._probabilities, self._posterior)
+        if fixed and not solver.evidence_can_occur():
+            raise ValueError(f"The evidence {evidence} is impossible in the model. Check both.")
+        return solver
+
+    def _variable(self, name: Hashable) -> Variable:
+        return Variable(name, self.states[name])
 
     def _names(self, names: Any) -> list[Hashable]:
         """One name or a collection of them, as a list."""

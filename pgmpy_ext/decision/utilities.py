@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgmpy_ext.data.variables import Variable
 from pgmpy_ext.messages import listing, position
 from pgmpy_ext.tables.layout import MAX_ENTRIES, Floats
 
 
-def utility_table(name: Hashable, on: list[Hashable], states: list[list[Any]], utility: Any) -> Floats:
+def utility_table(name: Hashable, variables: list[Variable], utility: Any) -> Floats:
     """A finite value for each combination of states. Raises ValueError, naming the combination, if one lacks it."""
+    on = [variable.name for variable in variables]
+    states = [variable.states for variable in variables]
     shape = tuple(len(options) for options in states)
     if math.prod(shape) > MAX_ENTRIES:
         raise ValueError(
@@ -31,12 +34,12 @@ def utility_table(name: Hashable, on: list[Hashable], states: list[list[Any]], u
             for column, series in utility.items()
             for row, value in series.items()
         }
-        values = _look_up(name, on, states, _reordered(cells, levels, on))
+        values = _look_up(name, variables, _reordered(cells, levels, on))
     elif isinstance(utility, pd.Series):
         cells = {_parts(key, utility.index): value for key, value in utility.items()}
-        values = _look_up(name, on, states, _reordered(cells, list(utility.index.names), on))
+        values = _look_up(name, variables, _reordered(cells, list(utility.index.names), on))
     elif isinstance(utility, Mapping):
-        values = _look_up(name, on, states, _flattened(utility, len(on)))
+        values = _look_up(name, variables, _flattened(utility, len(on)))
     elif callable(utility):
         values = [utility(*combination) for combination in combinations]
     elif (array := np.asarray(utility, object)).shape == shape:
@@ -77,15 +80,20 @@ def _flattened(table: Mapping[Any, Any], depth: int) -> dict[Any, Any]:
     return cells
 
 
-def _look_up(name: Hashable, on: list[Hashable], states: list[list[Any]], cells: dict[Any, Any]) -> list[Any]:
-    for key in cells:
+def _look_up(name: Hashable, variables: list[Variable], cells: dict[Any, Any]) -> list[Any]:
+    on = [variable.name for variable in variables]
+    found = {}
+    for key, value in cells.items():
         if len(key) != len(on):
             raise ValueError(f"The utility {name!r} has the key {key!r}. Give one state for each of {listing(on)}.")
-        for variable, known, state in zip(on, states, key):
-            position(state, known, f"the states that {variable!r} has in the utility {name!r},")
-    for combination in product(*states):
-        if combination not in cells:
+        for variable, state in zip(variables, key):
+            if variable.match(state) < 0:
+                position(state, variable.states, f"the states that {variable.name!r} has in the utility {name!r},")
+        found[tuple(variable.states[variable.match(state)] for variable, state in zip(variables, key))] = value
+    combinations = list(product(*(variable.states for variable in variables)))
+    for combination in combinations:
+        if combination not in found:
             raise ValueError(
                 f"The utility {name!r} has no value for {dict(zip(on, combination))}. Add one, even if it is 0."
             )
-    return [cells[combination] for combination in product(*states)]
+    return [found[combination] for combination in combinations]

@@ -32,7 +32,7 @@ def posteriors(network: Network, codes: Ints, target: int) -> Floats:
         # The other groups do not change the answer, but one with a zero in its tables may rule the row out.
         groups = ordered_groups(graph, rows, [target], has_zeros)
         joint, logs = Plan(graph, groups.select(groups.has_kept), np.array([target])).solve(network.tables[None])
-        logs = logs[0] + _log_probabilities(Plan(graph, groups.select(~groups.has_kept)), network.tables, has_zeros)
+        logs = logs[0] + row_log_probabilities(Plan(graph, groups.select(~groups.has_kept)), network.tables, has_zeros)
         result[block] = np.where(logs[:, None] == -np.inf, np.nan, joint[0])
     return result
 
@@ -43,15 +43,15 @@ def log_probabilities(network: Network, codes: Ints) -> Floats:
     result = np.empty(codes.shape[1])
     for block in blocks_of_rows(*codes.shape[::-1]):
         plan = Plan(graph, ordered_groups(graph, as_rows(graph, codes[:, block])))
-        result[block] = _log_probabilities(plan, network.tables, np.ones(len(codes), bool))
+        result[block] = row_log_probabilities(plan, network.tables)
     return result
 
 
-def _log_probabilities(plan: Plan, tables: Floats, nodes: Bools) -> Floats:
-    """Per row, the sum of the terms of a plan's groups, and of those of `nodes` whose families it shows in full."""
+def row_log_probabilities(plan: Plan, tables: Floats, nodes: Bools | None = None) -> Floats:
+    """Per row, the sum of the terms of a plan's groups, and of the complete families of `nodes`, by default all."""
     rows = plan.groups.rows
     logs = np.bincount(plan.groups.row, plan.solve(tables[None])[1][0], len(rows)).astype(float)
-    entries = complete_entries(plan.graph, rows, np.flatnonzero(nodes))
+    entries = complete_entries(plan.graph, rows, np.arange(rows.shape[1]) if nodes is None else np.flatnonzero(nodes))
     with np.errstate(divide="ignore"):
         return logs + np.log(np.append(tables, 1))[entries].sum(0)
 
