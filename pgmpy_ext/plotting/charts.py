@@ -1,6 +1,6 @@
-"""Charts of tables, source weights, flows and bins."""
+"""Charts of source weights, flows and bins."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -11,56 +11,7 @@ from pgmpy_ext.data.columns import check_frame
 from pgmpy_ext.data.encoding import aligned
 from pgmpy_ext.discretization.measurements import measurements
 from pgmpy_ext.messages import position
-from pgmpy_ext.plotting.canvas import BLUE, GREY, INK, PLAIN, axes, fitted, wrapped
-
-MOST_ENTRIES = 200
-
-
-def plot_table(
-    estimator: Any,
-    node: Hashable,
-    state: Any = None,
-    given: Mapping[Any, Any] | None = None,
-    level: float = 0.9,
-    ax: Axes | None = None,
-) -> Axes:
-    """A node's table: each entry's estimate and credible interval, and its rows out of its column's.
-
-    `state` shows only that state of the node, and `given` only those states of its parents.
-    """
-    table = fitted(estimator, "credible_intervals", "a fitted parameter estimator")(node, level)
-    names, keys = list(table.index.names), table.index.to_frame(index=False, name=range(table.index.nlevels))
-    column = np.arange(len(table)) // keys.iloc[:, -1].nunique()
-    totals = np.bincount(column, table["count"])[column]
-    keep = np.ones(len(table), bool)
-    for name, wanted in {**(given or {}), **({} if state is None else {node: state})}.items():
-        values = keys[position(name, names, f"the variables in the table of {node!r},")].tolist()
-        position(wanted, dict.fromkeys(values), f"the states of {name!r}, which are")
-        keep &= [value == wanted for value in values]
-    if keep.sum() > MOST_ENTRIES:
-        raise ValueError(
-            f"The table of {node!r} has {keep.sum():,} entries, and a plot shows at most {MOST_ENTRIES}. "
-            "Choose some with state= or given=."
-        )
-    table, keys, rows = table[keep], keys[keep], np.arange(keep.sum())
-    texts = [
-        " | ".join(
-            ([str(own)] if state is None or not given_ else []) + ([" · ".join(map(str, given_))] if given_ else [])
-        )
-        for *given_, own in keys.itertuples(index=False)
-    ]
-    ax = axes(ax, 5.5 + 0.075 * max(map(len, texts)), 1.3 + 0.25 * len(rows))
-    for row in rows[pd.factorize(column[keep])[0] % 2 == 0]:
-        ax.axhspan(row - 0.5, row + 0.5, color="#F2F2F2", lw=0, zorder=0)
-    ax.hlines(rows, table.lower, table.upper, color=BLUE, lw=2, alpha=0.6)
-    ax.plot(table.estimate, rows, "o", color=BLUE, ms=5)
-    ax.set(xlim=(-0.02, 1.02), ylim=(len(rows) - 0.5, -0.5), xlabel=f"probability, with {level:.0%} interval")
-    ax.set_yticks(rows, texts, fontsize=9, **PLAIN)
-    counts = [f"{round(n, 1):g} of {round(total, 1):g}" for n, total in zip(table["count"], totals[keep])]
-    ax.secondary_yaxis("right").set_ticks(rows, counts, fontsize=8, color=INK)
-    condition = " | " + " · ".join(map(str, names[:-1])) if names[:-1] else ""
-    ax.set_title(wrapped(f"P({node}{'' if state is None else f' = {state}'}{condition})", 60), fontsize=10, **PLAIN)
-    return ax
+from pgmpy_ext.plotting.canvas import GREY, INK, PLAIN, axes, fitted, wrapped
 
 
 def plot_source_weights(estimator: Any, ax: Axes | None = None) -> Axes:
