@@ -17,6 +17,7 @@ from pgmpy.base import DAG, PDAG
 from pgmpy_ext import CMAP, ChiMergeDiscretizer, DecisionNetwork, EntropyAdaptive, P, Source, Transfer, information_flow
 from pgmpy_ext import plotting as plots
 from pgmpy_ext.estimators import CMAPEstimator
+from pgmpy_ext.plotting.canvas import BLUE, RED
 from pgmpy_ext.plotting.network import STYLES
 
 matplotlib.use("Agg")
@@ -25,6 +26,7 @@ MODEL = random_model(0, [(BAD, "y")], {BAD: [BAD, "b", "c"], "y": [BAD, "no"]})
 DATA = draw(MODEL, 40)
 ENTRIES = [P(BAD, state) for state in (BAD, "b", "c")]
 ORDERED = [ENTRIES[0] >= ENTRIES[1], ENTRIES[1] >= ENTRIES[2]]
+POSTERIOR = EntropyAdaptive().fit(MODEL, DATA).posterior_
 NUMBERS = pd.DataFrame(np.random.default_rng(0).standard_normal((200, 2)), columns=[BAD, "y"])
 CLASSES = pd.Series(np.where(NUMBERS[BAD] > 0.5, BAD, "_low"), name=BAD)
 pytestmark = pytest.mark.filterwarnings("ignore:The data contradict")
@@ -44,6 +46,9 @@ def close_figures():
         lambda ax: plots.plot_region(CMAP(ORDERED).fit(MODEL, DATA), ENTRIES, ax=ax),
         lambda ax: plots.plot_region(CMAPEstimator(MODEL, DATA, ORDERED), ENTRIES[:2], ax=ax),
         lambda ax: plots.plot_source_weights(CMAP(prior=Transfer(Source(MODEL, name=BAD))).fit(MODEL, DATA), ax=ax),
+        lambda ax: plots.plot_answers({BAD: POSTERIOR.query(ENTRIES[0])}, ax=ax),
+        lambda ax: plots.plot_answers(POSTERIOR.predict_proba(DATA[:3], BAD), "b", ax=ax),
+        lambda ax: plots.plot_sensitivity(POSTERIOR.sensitivity(P("y", "no")), ax=ax),
         lambda ax: plots.plot_flow(information_flow(NUMBERS), ax=ax),
         lambda ax: plots.plot_bins(ChiMergeDiscretizer().fit(NUMBERS, CLASSES), NUMBERS, BAD, CLASSES, ax=ax),
     ],
@@ -111,3 +116,30 @@ def test_the_region_of_three_ordered_entries_is_their_triangle():
 def test_what_cannot_be_drawn_is_refused(plot, message):
     with pytest.raises(ValueError, match=message):
         plot()
+
+
+@pytest.mark.parametrize("name", ["sachs", "insurance"])
+def test_the_strengths_of_arcs_do_not_overlap(name):
+    confidence = pd.DataFrame(list(shipped(name).edges), columns=["from", "to"]).assign(strength=0.88)
+    ax = plots.plot_network(shipped(name), confidence)
+    ax.figure.canvas.draw()
+    boxes = [text.get_window_extent() for text in ax.texts]
+    assert len(boxes) == len(shipped(name)) + len(confidence)
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+def test_answers_are_drawn_as_given_and_marked_where_they_cross_the_threshold():
+    answers = pd.DataFrame([[0.2, 0.1, 0.3], [0.6, 0.4, 0.9]], ["sure", "open"], ["estimate", "lower", "upper"])
+    ax = plots.plot_answers(dict(answers.iterrows()), threshold=0.5)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["sure", "open"]
+    np.testing.assert_allclose([line[:, 0] for line in ax.collections[0].get_segments()], answers[["lower", "upper"]])
+    assert [to_hex(colour).upper() for colour in ax.collections[0].get_colors()] == [BLUE, RED]
+    with pytest.raises(ValueError, match="Choose one with state="):
+        plots.plot_answers(POSTERIOR.predict_proba(DATA, BAD))
+
+
+def test_sensitivities_are_bars_and_bins_read_as_ranges():
+    table = pd.DataFrame({"node": "ill", "parents": [{"bmi": "from_27p85"}, {"sex": "f"}, {}], "rows": 3})
+    ax = plots.plot_sensitivity(table.assign(share=[0.7, 0.3, 0]))
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["ill | bmi ≥ 27.85", "ill | sex = f"]
+    assert [bar.get_width() for bar in ax.patches] == [0.7, 0.3]

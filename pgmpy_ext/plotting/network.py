@@ -1,12 +1,13 @@
 """The picture of a graph."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.bezier import BezierSegment
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch, Polygon
@@ -19,12 +20,25 @@ from pgmpy_ext.plotting.canvas import BLUE, GREY, INK, PLAIN, RED, axes, wrapped
 from pgmpy_ext.plotting.layers import lay_out
 from pgmpy_ext.tables.layout import Floats
 
-FONT, LINE, LAYER_GAP = 9, 0.15, 0.45  # points; inches per line of text; inches between layers
+FONT = 9  # points
+LINE = 0.15  # inches per line of text
+LAYER_GAP = 0.45  # inches between layers
+LABELLED_LAYER_GAP = 0.7  # leaves room for three labels, one above the other
+LABEL_SIZE = np.array([0.27, 0.125])  # inches
+LABEL_PLACES = np.array([0.5, 0.3, 0.7, 0.12, 0.4, 0.6, 0.2])  # along an arc, in order of preference
 FILLS = {"chance": "#DDEBF7", "decision": "#FCE8C0", "utility": "#CFEBDD"}
 STYLES = {"correct": (INK, "-"), "reversed": (BLUE, "-"), "extra": (RED, "-"), "missing": (GREY, "--")}
 MAX_NODES = 1000
 
 Arc = tuple[Hashable, Hashable]
+
+
+class Label(NamedTuple):
+    """A text that belongs on an arc."""
+
+    path: Path
+    text: str
+    colour: str
 
 
 def plot_network(
@@ -45,67 +59,85 @@ def plot_network(
     if not isinstance(graph, nx.DiGraph) or not 0 < len(graph) <= MAX_NODES:
         raise ValueError(f"plot_network takes a directed graph of 1 to {MAX_NODES:,} nodes, such as AGS.causal_graph_.")
     nodes = list(dict.fromkeys([*graph, *(reference or ())]))
-    number, verdicts = {node: k for k, node in enumerate(nodes)}, _verdicts(graph, reference)
+    number = {node: k for k, node in enumerate(nodes)}
+    verdicts = _verdicts(graph, reference)
     kinds = [graph.nodes[node].get("kind", "chance") if node in graph else "chance" for node in nodes]
     texts = [wrapped(node, 16) for node in nodes]
-    size = np.array([_text_size(text) for text in texts]) + np.array(
-        [[0.36 if k == "utility" else 0.2, 0.14] for k in kinds]
-    )
-    x, layer, routes = lay_out(size[:, 0].tolist(), [(number[a], number[b]) for a, b in verdicts])
-    tallest = np.zeros(layer.max() + 1)
-    np.maximum.at(tallest, layer[: len(nodes)], size[:, 1])
-    points = np.column_stack([x, (tallest / 2 - np.cumsum(tallest + LAYER_GAP) + LAYER_GAP)[layer]])
-    half = np.vstack([size, np.column_stack([0 * x, tallest[layer]])[len(nodes) :]]) / 2
-    (left, bottom), (right, top) = (points - half).min(0) - 0.1, (points + half).max(0) + 0.1
-    bottom -= 0.35 * (reference is not None)
-
-    ax = axes(ax, max(right - left, 4.5 * (reference is not None)) + 0.1, top - bottom + 0.1)
-    ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
-    ax.set_axis_off()
-    if engine := ax.figure.figure.get_layout_engine():
-        engine.execute(ax.figure.figure)
-    box = ax.get_window_extent()
-    scale = min(box.width / (right - left), box.height / (top - bottom)) / ax.figure.dpi
-    for text, kind, centre, extent in zip(texts, kinds, points, half):
-        ax.add_patch(
-            _shape(kind, centre, extent, facecolor=FILLS.get(kind, "white"), edgecolor=INK, lw=0.8 * scale, zorder=2)
-        )
+    gap = LAYER_GAP if confidence is None else LABELLED_LAYER_GAP
+    centres, halves, routes = _arrange(texts, kinds, [(number[a], number[b]) for a, b in verdicts], gap)
+    ax, scale = _canvas(ax, centres, halves, with_legend=reference is not None)
+    for text, kind, centre, half in zip(texts, kinds, centres, halves):
+        style = {"facecolor": FILLS.get(kind, "white"), "edgecolor": INK, "lw": 0.8 * scale, "zorder": 2}
+        ax.add_patch(_shape(kind, centre, half, **style))
         ax.text(centre[0], centre[1], text, ha="center", va="center", fontsize=FONT * scale, **PLAIN)
-    strengths = (
-        {}
-        if confidence is None
-        else dict(zip(map(frozenset, zip(confidence["from"], confidence["to"])), confidence.strength))
-    )
+
+    strengths = {}
+    if confidence is not None:
+        strengths = dict(zip(map(frozenset, zip(confidence["from"], confidence["to"])), confidence.strength))
+    labels = []
     for (arc, verdict), route in zip(verdicts.items(), routes):
-        (colour, dashes), path = STYLES[verdict], _curve(points[route], half[route])
-        two_way, strength = graph.has_edge(*arc) and graph.has_edge(*arc[::-1]), strengths.get(frozenset(arc), 0)
-        ax.add_patch(
-            FancyArrowPatch(
-                path=path,
-                arrowstyle="-|>" if not two_way else "-" if isinstance(graph, PDAG) else "<|-|>",
-                mutation_scale=10 * scale,
-                lw=(1 if confidence is None else 0.5 + 1.7 * strength) * scale,
-                ls=":" if kinds[route[-1]] == "decision" else dashes,
-                color=colour,
-            )
+        colour, dashes = STYLES[verdict]
+        path = _curve(centres[route], halves[route])
+        two_way = graph.has_edge(*arc) and graph.has_edge(*arc[::-1])
+        strength = strengths.get(frozenset(arc), 0)
+        arrow = FancyArrowPatch(
+            path=path,
+            arrowstyle="-|>" if not two_way else "-" if isinstance(graph, PDAG) else "<|-|>",
+            mutation_scale=10 * scale,
+            lw=(1 if confidence is None else 0.5 + 1.7 * strength) * scale,
+            ls=":" if kinds[route[-1]] == "decision" else dashes,
+            color=colour,
         )
+        ax.add_patch(arrow)
         if confidence is not None and round(strength, 2) < 1:
-            middle, backing = np.asarray(path.vertices)[[0, 3]].mean(0), {"color": "white", "pad": 0.3, "alpha": 0.9}
-            ax.text(
-                middle[0],
-                middle[1],
-                f"{strength:.2f}",
-                ha="center",
-                va="center",
-                fontsize=7 * scale,
-                color=colour,
-                bbox=backing,
-            )
+            labels.append(Label(path, f"{strength:.2f}", colour))
+    _write_labels(ax, labels, scale)
     if reference is not None:
         shown = [verdict for verdict in STYLES if verdict in verdicts.values()]
         handles = [Line2D([], [], color=STYLES[verdict][0], ls=STYLES[verdict][1]) for verdict in shown]
         ax.legend(handles, shown, loc="lower center", ncols=4, frameon=False, fontsize=FONT * scale, borderaxespad=0)
     return ax
+
+
+def _arrange(
+    texts: list[str], kinds: list[str], arcs: list[tuple[int, int]], gap: float
+) -> tuple[Floats, Floats, list[list[int]]]:
+    """In inches, the centre and half the size of each node and then of each bend; and the points along each arc."""
+    padding = np.array([[0.36 if kind == "utility" else 0.2, 0.14] for kind in kinds])
+    sizes = np.array([_text_size(text) for text in texts]) + padding
+    x, layer, routes = lay_out(sizes[:, 0].tolist(), arcs)
+    tallest = np.zeros(layer.max() + 1)
+    np.maximum.at(tallest, layer[: len(texts)], sizes[:, 1])
+    y = tallest / 2 - np.cumsum(tallest + gap)
+    bends = np.column_stack([np.zeros(len(x)), tallest[layer]])[len(texts) :]
+    return np.column_stack([x, y[layer]]), np.vstack([sizes, bends]) / 2, routes
+
+
+def _canvas(ax: Axes | None, centres: Floats, halves: Floats, with_legend: bool) -> tuple[Axes, float]:
+    """Axes that show all these boxes, and how many inches on the page one of the layout's takes."""
+    left, bottom = (centres - halves).min(0) - 0.1
+    right, top = (centres + halves).max(0) + 0.1
+    bottom -= 0.35 * with_legend
+    ax = axes(ax, max(right - left, 4.5 * with_legend) + 0.1, top - bottom + 0.1)
+    ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
+    ax.set_axis_off()
+    if engine := ax.figure.figure.get_layout_engine():
+        engine.execute(ax.figure.figure)
+    box = ax.get_window_extent()
+    return ax, min(box.width / (right - left), box.height / (top - bottom)) / ax.figure.dpi
+
+
+def _write_labels(ax: Axes, labels: list[Label], scale: float) -> None:
+    """Write each label on its arc, as near the middle of a stretch between two layers as the earlier ones allow."""
+    taken = np.full((1, 2), np.inf)
+    for path, text, colour in labels:
+        stretches = np.asarray(path.vertices).reshape(-1, 4, 2)
+        spots = np.concatenate([BezierSegment(stretch)(LABEL_PLACES) for stretch in stretches])
+        clearance = (np.abs(spots[:, None] - taken) / LABEL_SIZE).max(2).min(1)
+        x, y = spots[np.minimum(clearance, 1).argmax()]
+        taken = np.vstack([taken, [x, y]])
+        backing = {"color": "white", "pad": 0.3, "alpha": 0.9}
+        ax.text(x, y, text, ha="center", va="center", fontsize=7 * scale, color=colour, bbox=backing)
 
 
 def _verdicts(graph: nx.DiGraph, reference: nx.DiGraph | None) -> dict[Arc, str]:
