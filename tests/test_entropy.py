@@ -9,7 +9,10 @@ from scipy import stats
 
 from pgmpy_ext import EntropyAdaptive
 from pgmpy_ext.data.variables import Variable
-from pgmpy_ext.priors import entropy, guesses, mixture
+from pgmpy_ext.priors import components, entropy, guesses, weights
+from pgmpy_ext.priors.draws import Selection
+from pgmpy_ext.priors.families import families_of
+from pgmpy_ext.priors.mixture import MixturePrior
 from pgmpy_ext.tables.counts import split
 from pgmpy_ext.tables.layout import Layout
 
@@ -17,6 +20,7 @@ LAYOUT = Layout(
     [Variable("a", list("xy")), Variable("b", list("xyz")), Variable("c", list("xyz"))],
     {"a": [], "b": [], "c": ["a", "b"]},
 )
+FAMILIES = families_of(LAYOUT)
 COUNTS = np.array([9, 8, 9, 7, 1, 5, 0, 1, 2, 1, 0, 0, 0, 0, 0, 0, 3, 0, 4, 0, 1, 0, 0], float)
 
 
@@ -49,39 +53,47 @@ def test_folds_add_up_to_the_counts():
 def test_a_guess_ignores_its_own_column():
     changed = COUNTS.copy()
     changed[5:8] = [0, 30, 2]
-    before, after = guesses.guess(LAYOUT, COUNTS), guesses.guess(LAYOUT, changed)
-    # The last guess picks its parent on the whole table.
-    np.testing.assert_allclose(before[:-1, 5:8], after[:-1, 5:8], atol=1e-9)
+    before, after = guesses.guess(FAMILIES, COUNTS), guesses.guess(FAMILIES, changed)
+    blind = slice(guesses.BEST_PARENT)  # that guess weighs the parents on the whole table
+    np.testing.assert_allclose(before[blind, 5:8], after[blind, 5:8], atol=1e-9)
     assert not np.allclose(before[1, 8:11], after[1, 8:11])
 
 
 def test_the_neighbours_guess_equals_a_hand_calculation():
     # (a, b) = (0, 2) differs in one parent from (0, 0), (0, 1) and (1, 2), which have 6, 3 and 1 rows.
     votes = np.array([5, 0, 1]) * 4 / 10 + np.array([2, 1, 0]) * 4 / 7 + np.array([1, 0, 0]) * 4 / 5 + 1 / 3
-    np.testing.assert_allclose(guesses.guess(LAYOUT, COUNTS)[1, 11:14], votes / votes.sum())
+    np.testing.assert_allclose(guesses.guess(FAMILIES, COUNTS)[1, 11:14], votes / votes.sum())
 
 
-def test_guesses_do_not_depend_on_how_parents_are_batched(monkeypatch):
-    whole = guesses.guess(LAYOUT, COUNTS)
-    monkeypatch.setattr(guesses, "BLOCK", 1)
-    np.testing.assert_allclose(guesses.guess(LAYOUT, COUNTS), whole)
+def test_the_naive_bayes_guess_equals_a_hand_calculation():
+    # For (a, b) = (1, 0): the other columns count (8, 1, 1), those with a = 1 (1, 0, 0), with b = 0 (5, 0, 1).
+    table = np.array([5, 0, 1, 2, 1, 0, 0, 0, 0, 0, 3, 0, 0, 0, 0, 1, 0, 0])
+    product = (np.array([1, 0, 0]) + 1 / 3) * (np.array([5, 0, 1]) + 1 / 3) / (np.array([8, 1, 1]) + 1 / 3)
+    found = guesses.guess(FAMILIES, np.append(COUNTS[:5], table))[guesses.NAIVE_BAYES, 14:17]
+    np.testing.assert_allclose(found, product / product.sum())
 
 
-def test_the_posterior_equals_bayes_rule_written_with_scipy(monkeypatch):
-    start = mixture.START / mixture.START.sum()
-    monkeypatch.setattr(mixture, "_prior_weights", lambda layout, *_: np.tile(start[:, None], len(layout.column_node)))
-    posterior, counts, means = mixture.Mixture(LAYOUT, COUNTS), COUNTS[5:8], guesses.guess(LAYOUT, COUNTS)[:, 5:8]
-    alphas, weights = [1.5 * s * m for m in means for s in mixture.STRENGTHS], list(start[: mixture.SMOOTH])
-    for peak, leak, pick, weight in zip(mixture.PEAKS, mixture.LEAKS, mixture.PEAK_GUESSES, start[mixture.SMOOTH :]):
-        alphas += list(np.where(np.eye(3), peak, leak / np.sqrt(2)))
-        weights += list(weight * means[pick])
-    weights = np.array(weights) * [stats.dirichlet_multinomial.pmf(counts, alpha, 6) for alpha in alphas]
-    weights, alphas = weights / weights.sum(), np.array(alphas) + counts
+@pytest.mark.parametrize("scale", [1, 40, 900])
+def test_the_posterior_equals_bayes_rule_written_with_scipy(monkeypatch, scale):
+    start = weights.START / weights.START.sum()
+    monkeypatch.setattr(weights, "prior_weights", lambda seen, *_: np.tile(start, (len(seen.node) + 3, 1)))
+    counts = COUNTS * scale
+    posterior = MixturePrior(LAYOUT).update(counts)
+    means = guesses.guess(FAMILIES, counts)[:, 5:8]
+    alphas = [1.5 * strength * mean for mean in means for strength in components.STRENGTHS]
+    chances = list(start[: components.N_CENTRED])
+    for k, chance in enumerate(start[components.N_CENTRED :]):
+        alphas += list(np.where(np.eye(3), components.PEAKS[k], components.LEAKS[k] / np.sqrt(2)))
+        chances += list(chance * means[components.PEAK_GUESSES[k]])
+    chances = np.array(chances) * [stats.dirichlet_multinomial.pmf(counts[5:8], alpha, 6 * scale) for alpha in alphas]
+    chances /= chances.sum()
+    alphas = np.array(alphas) + counts[5:8]
     betas = stats.beta(alphas, alphas.sum(1, keepdims=True) - alphas)
-    np.testing.assert_allclose(posterior.mean[5:8], weights @ betas.mean())
-    np.testing.assert_allclose(posterior.variance(slice(5, 8)), weights @ betas.moment(2) - posterior.mean[5:8] ** 2)
-    upper = posterior.quantiles(2, np.array([0.9]), np.ones(LAYOUT.size))[0, :3]
-    np.testing.assert_allclose(weights @ betas.cdf(upper), 0.9, atol=2e-3)
+    np.testing.assert_allclose(posterior.mean[5:8], chances @ betas.mean())
+    second_moment = chances @ (betas.var() + betas.mean() ** 2)
+    np.testing.assert_allclose(posterior.variance(slice(5, 8)), second_moment - posterior.mean[5:8] ** 2, 1e-6)
+    drawn = posterior.parameters(Selection(LAYOUT, np.arange(3)), np.random.default_rng(0))(counts, 50_000)
+    np.testing.assert_allclose(drawn[5:8].mean(1), chances @ alphas, rtol=0.05)
 
 
 def test_with_many_rows_the_interval_is_the_normal_one():

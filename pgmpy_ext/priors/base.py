@@ -23,15 +23,15 @@ class Posterior:
         """(n, len(layout.entries_of(nodes))): joint draws of the tables of these nodes, which are ascending."""
         raise NotImplementedError
 
-    def marginals(self, part: slice) -> Betas:
-        """The distribution of each entry in a run of whole columns."""
-        raise NotImplementedError
-
     def variance(self, part: slice) -> Floats:
         """The variance of each entry in a run of whole columns."""
-        weights, a, b = self.marginals(part)
-        means = a / (a + b)
-        return (weights * (means * (1 - means) / (a + b + 1) + (means - (weights * means).sum(0)) ** 2)).sum(0)
+        raise NotImplementedError
+
+    def marginals(self, part: slice) -> Betas:
+        """Each entry in a run of whole columns, as the Beta distribution with its mean and variance."""
+        mean = self.mean[None, part]
+        strength = np.maximum(mean * (1 - mean) / np.maximum(self.variance(part), 1e-300) - 1, 1e-9)
+        return np.ones_like(mean), mean * strength, (1 - mean) * strength
 
     def quantiles(self, node: int, levels: Floats, information: Floats) -> Floats:
         """(levels, entries of the node). `information` scales the pseudo-counts of each entry of the network."""
@@ -71,6 +71,23 @@ class Rule:
         return self.posterior_of(counts)
 
 
+@dataclass
+class SourceCounts:
+    """What one source offers, on the target's layout."""
+
+    counts: Floats  # per entry; for a fitted model, what its sample would have held
+    covers: Bools  # per node, whether the source has its whole family
+    same_parents: Bools  # per node; true if the source has no graph
+    tables: Floats | None = None  # a fitted model's own tables, which need no further smoothing
+    size: float = 0  # its rows
+    arcs_apart: int = 0  # arcs that only one of the two graphs has
+
+
+def dirichlet_variance(mean: Floats, strength: Floats) -> Floats:
+    """The variance of an entry of a Dirichlet distribution whose parameters add up to `strength`."""
+    return mean * (1 - mean) / (strength + 1)
+
+
 class Dirichlet(Posterior):
     """One Dirichlet per column, with this mean and this sum of parameters (repeated per entry)."""
 
@@ -81,6 +98,9 @@ class Dirichlet(Posterior):
         selection = Selection(self.layout, nodes)
         alpha = self.mean[selection.entries] * self.strength[selection.entries]
         return selection.draw(alpha[:, None].repeat(n, axis=1), rng)
+
+    def variance(self, part: slice) -> Floats:
+        return dirichlet_variance(self.mean[part], self.strength[part])
 
     def marginals(self, part: slice) -> Betas:
         mean, strength = self.mean[None, part], self.strength[None, part]

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from pgmpy_ext.priors.base import Betas, Dirichlet, Posterior
-from pgmpy_ext.priors.transfer import SourceCounts
+from pgmpy_ext.priors.base import Betas, Dirichlet, Posterior, SourceCounts
 from pgmpy_ext.tables.layout import Floats, Ints, Layout
 
 FEWEST_ROWS = 1e-3  # what an empty column counts for when precisions are added up
@@ -45,6 +44,9 @@ class Blend(Posterior):
 
     def sample(self, n: int, rng: np.random.Generator, nodes: Ints) -> Floats:
         return self.noise.sample(n, rng, nodes)
+
+    def variance(self, part: slice) -> Floats:
+        return self.noise.variance(part)
 
     def marginals(self, part: slice) -> Betas:
         return self.noise.marginals(part)

@@ -1,77 +1,262 @@
-"""Guesses at each column from the other columns of its table, which serve as prior means."""
+"""Guesses at each column from the other columns of its table, which serve as prior means.
 
-from collections.abc import Iterator
+Most guesses pool votes, which are a column's counts scaled by SATURATION / (rows + SATURATION), so that one full
+column cannot drown the rest. Every pool leaves out the column that is being guessed.
+"""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from pgmpy_ext.tables.layout import Bools, Floats, Ints, Layout
+from pgmpy_ext.compiled import inner, kernel
+from pgmpy_ext.priors.families import Families, Shapes
+from pgmpy_ext.tables.layout import Floats, Ints
 
-NAMES = ("uniform", "neighbours", "naive Bayes", "contrast", "weakest link", "best parent")
-SATURATION = 4.0  # a column's say levels off at this many rows, so that one full column cannot drown the rest
-BLOCK = 1 << 17  # (parent, entry) pairs handled at a time
+N_GUESSES = 7
+UNIFORM, NEIGHBOURS, NAIVE_BAYES, CONTRAST, WEAKEST_LINK, BEST_PARENT, REGRESSION = range(N_GUESSES)
+SATURATION = 4.0  # the most votes that a column has; more would trust full columns, fewer the number of columns
+LEAST = 1e-12  # no guess rules a state out
+WHOLE_TABLE = -1  # the last group
 
 
-def guess(layout: Layout, counts: Floats) -> Floats:
-    """(guesses, entries), in the order of `NAMES`. No guess uses the counts of the column that it is for."""
-    uniform, column, node = layout.uniform, layout.entry_column, layout.entry_node
-    rows, filled = layout.totals(counts), np.flatnonzero(counts)
-    say = SATURATION / (rows + SATURATION)
-    votes, voters = counts[filled] * say[column[filled]], rows * say
-    every, entry = np.arange(len(rows)), np.arange(layout.size)
+class Pools(NamedTuple):
+    """Sums over sets of a table's columns.
 
-    def entry_groups(groups: Ints) -> Ints:
-        """From each column's group, named by a member, to each entry's."""
-        return entry + (layout.column_starts[groups] - layout.column_starts[:-1]).take(column, -1)
+    A group is the columns that agree on one parent's state. A line is the columns that differ in just one parent.
+    """
 
-    def pooled(groups: Ints, members: Ints, cells: Floats, totals: Floats, prior: Floats) -> Floats:
-        result = others(members, filled, cells)
-        result += prior
-        result /= (others(groups, every, totals) + 1).take(column, -1)
-        return result
+    group_counts: Floats  # (groups, states)
+    group_votes: Floats  # (groups, states)
+    group_voters: Floats  # (groups,): the sum of its votes
+    line_votes: Floats  # (lines, states)
 
-    whole, guesses = (layout.first_columns[layout.column_node], layout.state_group), np.zeros((len(NAMES), layout.size))
-    log_margin, vote = np.log(pooled(*whole, counts[filled], rows, uniform)), pooled(*whole, votes, voters, uniform)
-    guesses[:2], guesses[2], guesses[3], guesses[4] = uniform, log_margin, 1 / vote, 1
-    _, neighbours, naive, _, weakest, best = guesses
-    best_fit = np.full(len(layout.nodes), -1e300)
-    for real, same_state, same_but_one in _groups(layout):
-        members = entry_groups(same_state)
-        naive += np.log(pooled(same_state, members, counts[filled], rows, uniform)).sum(0) - len(real) * log_margin
-        neighbours += others(entry_groups(same_but_one), filled, votes).sum(0)
-        single = pooled(same_state, members, votes, voters, vote)
-        np.minimum(weakest, (single + (~real).take(node, 1)).min(0), out=weakest)
-        # A softmax over parents, by how well each alone predicts the table, accumulated block by block.
-        fit = [np.bincount(node[filled], one, len(best_fit)) for one in votes * np.log(single.take(filled, 1))]
-        top = np.maximum(best_fit, np.where(real, fit, -np.inf).max(0))
-        best *= np.exp(best_fit - top)[node]
-        best += np.einsum("pe,pe->e", np.exp(np.where(real, fit - top, -np.inf)).take(node, 1), single)
-        best_fit = top
-    np.exp(naive - np.maximum.reduceat(naive, layout.column_starts[:-1])[column], out=naive)
-    guesses += 1e-12
-    guesses /= np.add.reduceat(guesses, layout.column_starts[:-1], axis=1).take(column, 1)
+
+class Place(NamedTuple):
+    """Working space for one column at a time."""
+
+    groups: Ints  # (parents,): the groups that it is in
+    lines: Ints  # (parents,): the lines that it is on
+    votes: Floats  # (states,)
+    overall: Floats  # (states,): the shares of the votes of all other columns
+    by_parent: Floats  # (parents, states): the same within each of its groups
+
+
+def guess(families: Families, counts: Floats) -> Floats:
+    """(guesses, entries). Where a family has no order, its regression is the uniform distribution."""
+    guesses = np.empty((N_GUESSES, len(counts)))
+    _guess_tables(families.shapes, counts, guesses)
+    if families.ordered:
+        from pgmpy_ext.priors.regression import regress
+
+        starts = families.shapes.starts.tolist()
+        for node, axes in families.ordered.items():
+            part = slice(starts[node], starts[node + 1])
+            regress(axes, counts[part], guesses[REGRESSION, part])
     return guesses
 
 
-def others(groups: Ints, where: Ints, values: Floats) -> Floats:
-    """For each place, the sum over the other places in its group, of values that are zero except at `where`.
+@kernel
+def _guess_tables(shapes: Shapes, counts: Floats, guesses: Floats) -> None:
+    for node in range(len(shapes.n_states)):
+        n_states = shapes.n_states[node]
+        n_parents = shapes.n_parents[node]
+        sizes = shapes.parent_sizes[node][:n_parents]
+        start = shapes.starts[node]
+        table = counts[start : shapes.starts[node + 1]]
+        n_groups = 1
+        n_lines = 0
+        for size in sizes:
+            n_groups += size
+            n_lines += len(table) // (n_states * size)
+        pools = Pools(
+            np.zeros((n_groups, n_states)),
+            np.zeros((n_groups, n_states)),
+            np.zeros(n_groups),
+            np.zeros((n_lines, n_states)),
+        )
+        place = Place(
+            np.empty(n_parents, np.intp),
+            np.empty(n_parents, np.intp),
+            np.zeros(n_states),
+            np.zeros(n_states),
+            np.zeros((n_parents, n_states)),
+        )
+        parent_weights = np.zeros(n_parents)
+        _fill_pools(table, sizes, place, pools)
+        _weigh_parents(table, sizes, place, pools, parent_weights)
+        _guess_columns(table, sizes, place, pools, parent_weights, guesses, start)
 
-    `groups` may have several rows, each a grouping of its own.
-    """
-    size, result = groups.shape[-1], np.empty(groups.shape)
-    for grouping, out in zip(groups.reshape(-1, size), result.reshape(-1, size)):
-        own = grouping[where]
-        sums = np.bincount(own, values, size).astype(float, copy=False)
-        sums.take(grouping, out=out, mode="clip")
-        out[where] = np.maximum(sums[own] - values, 0)
-    return result
+
+@inner
+def _cast_votes(counts: Floats, votes: Floats) -> float:
+    """Fill in a column's votes, and return their sum."""
+    rows = 0.0
+    for state in range(len(counts)):
+        rows += counts[state]
+    scale = SATURATION / (rows + SATURATION)
+    for state in range(len(counts)):
+        votes[state] = counts[state] * scale
+    return rows * scale
 
 
-def _groups(layout: Layout) -> Iterator[tuple[Bools, Ints, Ints]]:
-    """Per parent: which nodes have it, the columns that agree on it, and the columns that differ only in it."""
-    node, column = layout.column_node, np.arange(len(layout.column_node))
-    first, step = layout.first_columns[node], max(BLOCK // layout.size, 1)
-    for slot in range(1, layout.members.shape[1], step):
-        strides = layout.strides.T[slot : slot + step] // layout.cardinality
-        spans = strides * layout.cardinality[layout.members.T[slot : slot + step]]
-        offset = (column - first) % np.maximum(spans, 1)[:, node] - (column - first) % np.maximum(strides, 1)[:, node]
-        yield strides > 0, first + offset, column - offset
+@inner
+def _locate(column: int, n_columns: int, sizes: Ints, place: Place) -> None:
+    """Fill in a column's groups and lines. Its number has a digit per parent; a line's number lacks one of them."""
+    first_group = 0
+    first_line = 0
+    stride = 1
+    higher = column
+    for parent in range(len(sizes)):
+        lower = column - higher * stride
+        higher, digit = divmod(higher, sizes[parent])
+        place.groups[parent] = first_group + digit
+        place.lines[parent] = first_line + higher * stride + lower
+        first_group += sizes[parent]
+        first_line += n_columns // sizes[parent]
+        stride *= sizes[parent]
+
+
+@inner
+def _fill_pools(table: Floats, sizes: Ints, place: Place, pools: Pools) -> None:
+    n_states = len(place.votes)
+    n_columns = len(table) // n_states
+    for column in range(n_columns):
+        counts = table[column * n_states : (column + 1) * n_states]
+        voters = _cast_votes(counts, place.votes)
+        if voters == 0:
+            continue
+        _locate(column, n_columns, sizes, place)
+        for parent in range(len(sizes) + 1):
+            group = place.groups[parent] if parent < len(sizes) else WHOLE_TABLE
+            pools.group_voters[group] += voters
+            for state in range(n_states):
+                pools.group_counts[group, state] += counts[state]
+                pools.group_votes[group, state] += place.votes[state]
+        for line in place.lines:
+            for state in range(n_states):
+                pools.line_votes[line, state] += place.votes[state]
+
+
+@inner
+def _share_votes(voters: float, pools: Pools, place: Place) -> None:
+    """Fill in `overall`, smoothed by one uniform vote, and `by_parent`, smoothed by one vote like `overall`."""
+    n_states = len(place.votes)
+    scale = 1 / (pools.group_voters[WHOLE_TABLE] - voters + 1)
+    for state in range(n_states):
+        place.overall[state] = (pools.group_votes[WHOLE_TABLE, state] - place.votes[state] + 1 / n_states) * scale
+    for parent in range(len(place.groups)):
+        group = place.groups[parent]
+        scale = 1 / (pools.group_voters[group] - voters + 1)
+        for state in range(n_states):
+            others = pools.group_votes[group, state] - place.votes[state]
+            place.by_parent[parent, state] = (others + place.overall[state]) * scale
+
+
+@inner
+def _weigh_parents(table: Floats, sizes: Ints, place: Place, pools: Pools, weights: Floats) -> None:
+    """Weights in proportion to the likelihood of each column's votes when one parent alone predicts them."""
+    n_states = len(place.votes)
+    n_columns = len(table) // n_states
+    for column in range(n_columns if len(sizes) > 1 else 0):
+        voters = _cast_votes(table[column * n_states : (column + 1) * n_states], place.votes)
+        if voters == 0:
+            continue
+        _locate(column, n_columns, sizes, place)
+        _share_votes(voters, pools, place)
+        for state in range(n_states):
+            if place.votes[state] > 0:
+                for parent in range(len(sizes)):
+                    weights[parent] += place.votes[state] * math.log(place.by_parent[parent, state])
+    best = -math.inf
+    for log_likelihood in weights:
+        best = max(best, log_likelihood)
+    for parent in range(len(sizes)):
+        weights[parent] = math.exp(weights[parent] - best)
+
+
+@inner
+def _guess_columns(
+    table: Floats, sizes: Ints, place: Place, pools: Pools, parent_weights: Floats, guesses: Floats, start: int
+) -> None:
+    n_states = len(place.votes)
+    n_columns = len(table) // n_states
+    for column in range(n_columns):
+        counts = table[column * n_states : (column + 1) * n_states]
+        _locate(column, n_columns, sizes, place)
+        _share_votes(_cast_votes(counts, place.votes), pools, place)
+        first = start + column * n_states
+        end = first + n_states
+        _neighbours(pools, place, guesses[NEIGHBOURS][first:end])
+        _naive_bayes(counts, pools, place, guesses[NAIVE_BAYES][first:end])
+        _contrast(place, guesses[CONTRAST][first:end])
+        _weakest_link(place, guesses[WEAKEST_LINK][first:end])
+        _best_parent(place, parent_weights, guesses[BEST_PARENT][first:end])
+    for entry in range(start, start + len(table)):
+        guesses[UNIFORM, entry] = 1 / n_states
+        guesses[REGRESSION, entry] = 1 / n_states
+
+
+@inner
+def _neighbours(pools: Pools, place: Place, out: Floats) -> None:
+    """The votes of the columns that differ in one parent, and one uniform vote."""
+    for state in range(len(out)):
+        out[state] = 1 / len(out)
+    for line in place.lines:
+        for state in range(len(out)):
+            out[state] += pools.line_votes[line, state] - place.votes[state]
+    _normalise(out)
+
+
+@inner
+def _naive_bayes(counts: Floats, pools: Pools, place: Place, out: Floats) -> None:
+    """P(state) Π P(parent's state | state), from counts and one uniform row."""
+    for state in range(len(out)):
+        overall = pools.group_counts[WHOLE_TABLE, state] - counts[state] + 1 / len(out)
+        inverse = 1 / overall
+        product = overall
+        for group in place.groups:
+            product *= (pools.group_counts[group, state] - counts[state] + 1 / len(out)) * inverse
+        out[state] = product
+    _normalise(out)
+
+
+@inner
+def _contrast(place: Place, out: Floats) -> None:
+    """The states that the other columns do not take."""
+    for state in range(len(out)):
+        out[state] = 1 / place.overall[state]
+    _normalise(out)
+
+
+@inner
+def _weakest_link(place: Place, out: Floats) -> None:
+    """The least probability that any one parent gives."""
+    for state in range(len(out)):
+        out[state] = 1.0
+    for parent in range(len(place.groups)):
+        for state in range(len(out)):
+            out[state] = min(out[state], place.by_parent[parent, state])
+    _normalise(out)
+
+
+@inner
+def _best_parent(place: Place, parent_weights: Floats, out: Floats) -> None:
+    """What each parent alone predicts, weighted by how well it does so."""
+    for state in range(len(out)):
+        out[state] = 0.0
+    for parent in range(len(place.groups)):
+        for state in range(len(out)):
+            out[state] += parent_weights[parent] * place.by_parent[parent, state]
+    _normalise(out)
+
+
+@inner
+def _normalise(values: Floats) -> None:
+    """Scale to a sum of one. Zeros become the uniform distribution."""
+    total = 0.0
+    for state in range(len(values)):
+        total += values[state] + 1e-300
+    scale = 1 / total
+    for state in range(len(values)):
+        values[state] = max((values[state] + 1e-300) * scale, LEAST)

@@ -8,9 +8,9 @@ from pgmpy_ext.data.dataset import encode
 from pgmpy_ext.data.sources import Reading
 from pgmpy_ext.internals import network_of
 from pgmpy_ext.messages import warn
+from pgmpy_ext.priors.base import SourceCounts
 from pgmpy_ext.priors.em import learn
 from pgmpy_ext.priors.mixture import MixturePrior
-from pgmpy_ext.priors.transfer import SourceCounts
 from pgmpy_ext.tables.counts import count
 from pgmpy_ext.tables.layout import Floats, Layout
 from pgmpy_ext.tables.network import Network
