@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgmpy_ext.priors.base import Betas, Dirichlet, Posterior, SourceCounts
+from pgmpy_ext.priors.base import Dirichlet, Posterior, SourceCounts
 from pgmpy_ext.tables.layout import Floats, Ints, Layout
 
 FEWEST_ROWS = 1e-3  # what an empty column counts for when precisions are added up
@@ -47,9 +47,6 @@ class Blend(Posterior):
 
     def variance(self, part: slice) -> Floats:
         return self.noise.variance(part)
-
-    def marginals(self, part: slice) -> Betas:
-        return self.noise.marginals(part)
 
     def source_weights(self) -> Floats:
         """(nodes, sources): each source's share of the estimate."""
