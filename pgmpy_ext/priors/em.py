@@ -106,33 +106,33 @@ class EM:
         return Step(counts, posterior, float(moves.max()), log_likelihood)
 
     def _accelerated(self, tables: Floats) -> Iterator[Step]:
-        """SQUAREM (Varadhan and Roland, 2008) on the square roots of the tables.
+        """SQUAREM (Varadhan and Roland, 2008): two plain iterations, then one from a leap along their path.
 
-        From three iterates x₀, x₁, x₂ with r = x₁ − x₀ and v = x₂ − 2x₁ + x₀, it leaps to x₀ + 2ar + a²v, with
-        a = |r| / |v|. Plain EM is the case a = 1, and crawls where most of the information is missing.
+        The priors adapt, so there is no objective that must rise. Leaps are shortened when one loses likelihood
+        beyond noise, and when a round brings neither a better likelihood nor a smaller move than any before.
         """
-        layout = self.expectation.layout
         longest = LEAP_GROWTH
+        least_move = np.inf
+        best_likelihood = -np.inf
         while True:
             first = self._step(tables)
             yield first
             second = self._step(first.posterior.mean)
             yield second
-            roots = np.sqrt([tables, first.posterior.mean, second.posterior.mean])
-            r = roots[1] - roots[0]
-            v = roots[2] - 2 * roots[1] + roots[0]
-            rows = layout.spread(second.counts)
-            a = np.clip(np.sqrt((rows @ r**2) / (rows @ v**2 + 1e-300)), 1, longest)
-            leap = np.maximum(roots[0] + 2 * a * r + a**2 * v, roots[2] / 2)
-            third = self._step(layout.normalise(leap**2))
-            # The priors adapt, so there is no objective that must rise. A fall beyond noise marks a leap too far.
-            if third.log_likelihood < second.log_likelihood - 1 and a > 1:
+            leap, length = _leap(tables, first, second, longest)
+            third = self._step(leap)
+            if length > 1 and third.log_likelihood < second.log_likelihood - 1:
                 tables = second.posterior.mean
-                longest = max(a / LEAP_GROWTH, 1)
-            else:
-                tables = third.posterior.mean
-                longest *= LEAP_GROWTH if a == longest else 1
-                yield third
+                longest = max(length / LEAP_GROWTH, 1)
+                continue
+            yield third
+            tables = third.posterior.mean
+            if second.moved >= least_move and second.log_likelihood <= best_likelihood:
+                longest = max(length / LEAP_GROWTH, 1)
+            elif length == longest:
+                longest *= LEAP_GROWTH
+            least_move = min(least_move, second.moved)
+            best_likelihood = max(best_likelihood, second.log_likelihood)
 
     def _averaged(self, tables: Floats) -> Iterator[Step]:
         """Stochastic approximation EM (Delyon, Lavielle and Moulines, 1999), for an E-step that is sampled.
@@ -169,6 +169,22 @@ class EM:
             trials.append(last)
         # Rounding lets the first of several equivalent labellings win, whatever the order of the rows.
         return max(trials, key=lambda trial: round(trial.log_likelihood, 4)).posterior.mean
+
+
+def _leap(tables: Floats, first: Step, second: Step, longest: float) -> tuple[Floats, float]:
+    """Tables far along the path of three iterates, and the length a of that leap.
+
+    On the square roots x₀, x₁, x₂, with r = x₁ − x₀ and v = x₂ − 2x₁ + x₀, the leap is to x₀ + 2ar + a²v, where
+    a = |r| / |v|. Plain EM is a = 1, which crawls where most of the information is missing.
+    """
+    layout = second.posterior.layout
+    roots = np.sqrt([tables, first.posterior.mean, second.posterior.mean])
+    r = roots[1] - roots[0]
+    v = roots[2] - 2 * roots[1] + roots[0]
+    rows = layout.spread(second.counts)
+    a = float(np.clip(np.sqrt((rows @ r**2) / (rows @ v**2 + 1e-300)), 1, longest))
+    # No entry falls by more than three quarters, since EM takes long to recover from nearly zero.
+    return layout.normalise(np.maximum(roots[0] + 2 * a * r + a**2 * v, roots[2] / 2) ** 2), a
 
 
 def _unsettled_nodes(layout: Layout, dataset: Dataset, tables: Floats) -> Bools:
