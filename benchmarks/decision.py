@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pyagrum as gum
 
+from benchmarks import peers
 from benchmarks.harness import best_time, sample, show
-from pgmpy_ext import ChiMergeDiscretizer, DecisionNetwork
+from pgmpy_ext import ChiMergeDiscretizer, DecisionNetwork, EntropyAdaptive
 from tests.networks import shipped
 
 PROBLEMS = {
@@ -22,9 +23,7 @@ def influence_diagram(model, target, observes, payoff):
     diagram.addUtilityNode(gum.LabelizedVariable("gain", "gain", 1))
     for arc in (*model.edges, *((sign, "treat") for sign in observes), ("treat", "gain"), (target, "gain")):
         diagram.addArc(*arc)
-    for cpd in model.cpds:
-        table = diagram.cpt(cpd.variable)
-        table.fillWith(cpd.values.transpose([cpd.variables.index(v) for v in table.names[::-1]]).ravel().tolist())
+    peers.copy_tables(model, diagram)
     diagram.utility("gain").fillWith(payoff.T.ravel().tolist())
     return diagram
 
@@ -33,10 +32,12 @@ def decide(name):
     model, (target, observes) = shipped(name), PROBLEMS[name]
     payoff = np.zeros((2, len(model.states[target])))
     payoff[0] = np.linspace(10, -1, payoff.shape[1])
-    network = (
-        DecisionNetwork(model)
+    posterior = EntropyAdaptive().fit(model, sample(model, 300)).posterior_
+    network, doubtful = (
+        DecisionNetwork(base)
         .add_decision("treat", ["yes", "no"], observes)
         .add_utility("gain", ["treat", target], payoff)
+        for base in (model, posterior)
     )
     diagram, cases = influence_diagram(model, target, observes, payoff), sample(model, 100_000, holes=0.1)
 
@@ -50,6 +51,8 @@ def decide(name):
         "pyAgrum, ms": 1000 * best_time(peer, 7),
         "gap in expected utility": abs(network.solve().expected_utility - peer()),
         "decide 100,000 rows, ms": 1000 * best_time(lambda: network.decide(cases)),
+        "solve on a posterior, ms": 1000 * best_time(doubtful.solve),
+        "assess 100,000 rows, ms": 1000 * best_time(lambda: doubtful.assess(cases), 2),
     }
 
 

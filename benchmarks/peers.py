@@ -23,6 +23,19 @@ def agrum_template(states, edges=()):
     return template
 
 
+def agrum_network(model):
+    """A fitted model, tables and all."""
+    network = agrum_template(model.states, model.edges)
+    copy_tables(model, network)
+    return network
+
+
+def copy_tables(model, network):
+    for cpd in model.cpds:
+        table = network.cpt(cpd.variable)
+        table.fillWith(cpd.values.transpose([cpd.variables.index(v) for v in table.names[::-1]]).ravel().tolist())
+
+
 def agrum_fit(template, data, holes=False):
     """pyAgrum's tables under Jeffreys' prior, by EM if there are holes."""
     learner = gum.BNLearner(data.astype(object).fillna("?") if holes else data, template)
