@@ -17,7 +17,7 @@ def laplace(model, data):
     """The posterior with one pseudo-count in every entry, from the rows that are complete for each family."""
     layout, dataset = EntropyAdaptive()._encode(model, data)
     alpha = count(layout, dataset) + 1
-    return NetworkPosterior(Dirichlet(layout, layout.normalise(alpha), layout.spread(alpha)), alpha, (), 0)
+    return NetworkPosterior(Dirichlet(layout, layout.normalise(alpha), layout.spread(alpha)), alpha, 0)
 
 
 def questions(truth, rng, n):

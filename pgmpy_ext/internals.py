@@ -1,6 +1,6 @@
 """Everything that relies on pgmpy's private names or on the insides of its objects."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any
 
 import networkx as nx
@@ -49,15 +49,15 @@ def to_cpds(layout: Layout, flat: Floats) -> list[TabularCPD]:
     return cpds
 
 
-def to_model(network: Network, latents: Iterable[Hashable] = ()) -> DiscreteBayesianNetwork:
+def to_model(network: Network) -> DiscreteBayesianNetwork:
     """A pgmpy model with these tables. pgmpy's own methods would check each arc and table against all the others."""
     layout = network.layout
     model = DiscreteBayesianNetwork()
     model.add_nodes_from(layout.nodes)
     arcs = ((parent, node) for k, node in enumerate(layout.nodes) for parent in layout.family_names(k)[:-1])
     nx.DiGraph.add_edges_from(model, arcs, weight=None)
-    if latents:
-        model.latents = set(latents)
+    if latents := {variable.name for variable in layout.variables if variable.latent}:
+        model.latents = latents
     model.cpds = to_cpds(layout, network.tables)
     return model
 

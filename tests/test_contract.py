@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from networks import EDGES, STATES, draw, entries, gap, graph, random_model, worlds
+from networks import EDGES, STATES, draw, entries, gap, graph, random_model, value, worlds
 from pgmpy.base import DAG
 from pgmpy.estimators import ParameterEstimator
 from pgmpy.inference import VariableElimination
@@ -119,6 +119,23 @@ def test_intervals_hold_the_estimate_and_grow_with_the_level(fit, data):
     )
     assert wide.estimate.between(wide.lower, wide.upper).all()
     assert (wide.upper - wide.lower > narrow.upper - narrow.lower).all()
+
+
+def test_drawn_tables_are_valid_and_centred_on_the_answer(fit, kind, data):
+    model, estimator = fit(data)
+    posterior, question = estimator.posterior_, P("smoker", "yes", given={"cough": "bad"})
+    joint = worlds(model).query("cough == 'bad'")
+    answer, values = posterior.query(question), posterior.draws(question, 200)
+    assert gap(posterior.model, model) == 0
+    assert answer.estimate == pytest.approx(joint.p[joint.smoker == "yes"].sum() / joint.p.sum())
+    assert answer.lower < answer.estimate < answer.upper
+    assert ((answer.lower <= values) & (values <= answer.upper)).mean() == pytest.approx(0.9, abs=0.08)
+    for drawn in posterior.sample(10):
+        for cpd in drawn.cpds:
+            np.testing.assert_allclose(cpd.values.sum(0), 1, atol=1e-9)
+        if kind[0] is CMAP and kind[1].get("enforce", True):
+            risks = [[value(drawn, "ill", ill="yes", age=a, smoker=s) for a in STATES["age"]] for s in STATES["smoker"]]
+            assert np.diff(risks).min() >= -1e-7
 
 
 def test_the_model_serves_inference_sampling_and_bif(fit):

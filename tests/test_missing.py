@@ -214,10 +214,16 @@ def test_a_latent_variable_invents_no_dependence_in_noise():
     assert np.ptp(predict_proba(model, pd.DataFrame({"a": [0, 1], "b": [0, 1]}), "c")[1]) < 0.08
 
 
-def test_an_empty_column_is_a_latent_variable_and_the_order_of_rows_is_irrelevant():
+def test_the_order_of_rows_is_irrelevant_to_a_latent_variable():
     data, states = survey(1), {"type": ["x", "y"]}
-    blank = graph(types().edges).fit(data[::-1].assign(type=None), EntropyAdaptive(states))
-    assert gap(blank, types().fit(data, EntropyAdaptive(states))) < 1e-6
+    assert gap(*(types().fit(rows, EntropyAdaptive(states)) for rows in (data, data[::-1].assign(type=None)))) < 1e-6
+
+
+def test_a_cause_that_was_never_recorded_is_given_no_effect_and_much_doubt():
+    estimator = EntropyAdaptive({"type": ["x", "y"]})
+    assert contrast(graph(types().edges).fit(survey(1).assign(type=None), estimator)) == pytest.approx(0, abs=1e-9)
+    effect = estimator.posterior_.query(P("b", 1, {"type": "x"}) - P("b", 1, {"type": "y"}))
+    assert effect.upper - effect.lower > 0.5
 
 
 @pytest.mark.parametrize("rarer", ["x", "y"])

@@ -24,7 +24,7 @@ CELLS = np.array([[14.0, 3.0], [2.0, 6.0]])  # a Dirichlet over the four joint s
 
 def fixed(alpha):
     """The posterior with these Dirichlet parameters on LAYOUT."""
-    return NetworkPosterior(Dirichlet(LAYOUT, LAYOUT.normalise(alpha), LAYOUT.spread(alpha)), alpha, (), 0)
+    return NetworkPosterior(Dirichlet(LAYOUT, LAYOUT.normalise(alpha), LAYOUT.spread(alpha)), alpha, 0)
 
 
 def posterior_of(data=DATA, **settings):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
 
-from pgmpy_ext.data.columns import DECLARE, Column, check_frame, check_states, empty_column, read_column
+from pgmpy_ext.data.columns import Column, check_frame, check_states, empty_column, read_column
 from pgmpy_ext.data.dataset import Dataset, encode
 from pgmpy_ext.data.variables import Variable
 from pgmpy_ext.messages import listing, near_match, spelling
@@ -116,16 +116,18 @@ def encode_for(
     parents: Mapping[Hashable, Sequence[Hashable]],
     columns: Mapping[Hashable, Column],
     states: States,
-    remedy: str = DECLARE,
+    latents: Collection[Hashable] = (),
 ) -> tuple[Layout, Dataset]:
     """A graph's layout and its rows. A node that is not in `states` gets the values seen in its column."""
     variables = [columns[node].variable(states.get(node) or columns[node].own_states()) for node in parents]
+    for variable in variables:
+        variable.latent = variable.name in latents
     if unknown := [variable.name for variable in variables if not variable.states]:
         raise ValueError(
             f"The data have no values for {listing(unknown)}, so the states are unknown. "
             "List them in state_names, as a latent variable needs, or use a categorical dtype."
         )
-    return Layout(variables, parents), encode(variables, [columns[node] for node in parents], remedy)
+    return Layout(variables, parents), encode(variables, [columns[node] for node in parents])
 
 
 def aligned(series: pd.Series, data: pd.DataFrame) -> pd.Series:

@@ -23,12 +23,14 @@ class Variable:
     ----------
     states : in the order of a table's axis. A measurement or an identifier has none.
     scale : the categories of an ordered categorical, from low to high. `state_names` may list them otherwise.
+    latent : whether the model says that it is never observed, so that its states mean whatever EM finds.
     """
 
     name: Hashable
     states: list[Any]
     scale: list[Any] | None = None
     kind: Kind = "categories"
+    latent: bool = False
 
     @property
     def ordered(self) -> bool:

@@ -56,7 +56,6 @@ class SmallDataEstimator(DiscreteParameterEstimator):
     """
 
     _tags: ClassVar[dict[str, Any]] = {"supports_latent_variables": True, "supports_weighted_data": True}
-    _latents: frozenset[Hashable] = frozenset()
 
     def __init__(
         self,
@@ -84,10 +83,9 @@ class SmallDataEstimator(DiscreteParameterEstimator):
     def _encode(self, model: DAG, data: pd.DataFrame) -> tuple[Layout, Dataset]:
         parents = encoding.parents_of(model)
         columns = encoding.read_columns(data, list(parents), model.latents)
-        self._latents = frozenset(model.latents)
         declared = encoding.declared_states(self._declared_states(), list(parents), data)
         states = encoding.settled_states(model, columns, declared)
-        return encoding.encode_for(parents, columns, self._extend_states(columns, states))
+        return encoding.encode_for(parents, columns, self._extend_states(columns, states), model.latents)
 
     def _fit_encoded(self: Self, layout: Layout, dataset: Dataset) -> Self:
         return self._fit_with(layout, dataset, self._prior(layout, dataset))
@@ -99,7 +97,7 @@ class SmallDataEstimator(DiscreteParameterEstimator):
         fit = learn(layout, dataset, prior, self.max_iter, self.tol, self.show_progress, seed)
         self._keep(fit)
         distribution = ImputedPosterior(fit, prior, dataset, seed, self.show_progress) if fit.n_iter else fit.posterior
-        self.posterior_ = NetworkPosterior(distribution, fit.counts, self._latents, seed)
+        self.posterior_ = NetworkPosterior(distribution, fit.counts, seed)
         self.parameters_ = to_cpds(layout, fit.posterior.mean)
         self.state_names_ = {node: list(states) for node, states in zip(layout.nodes, layout.states)}
         self.log_likelihood_ = fit.log_likelihood

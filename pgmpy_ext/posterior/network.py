@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -50,11 +50,10 @@ class NetworkPosterior:
     True
     """
 
-    def __init__(self, distribution: Posterior, counts: Floats, latents: Iterable[Hashable], seed: int) -> None:
+    def __init__(self, distribution: Posterior, counts: Floats, seed: int) -> None:
         self.layout = distribution.layout
         self.distribution = distribution
         self._counts = counts
-        self._latents = set(latents)
         self._seed = seed
 
     def __repr__(self) -> str:
@@ -63,7 +62,7 @@ class NetworkPosterior:
     @property
     def model(self) -> DiscreteBayesianNetwork:
         """A new copy of the fitted model."""
-        return to_model(Network(self.layout, self.distribution.mean), self._latents)
+        return to_model(Network(self.layout, self.distribution.mean))
 
     def query(self, expression: Quantity, level: float = 0.9) -> pd.Series:
         """The `estimate` of an expression, which is what the fitted model gives, and its `lower` and `upper` bound.
@@ -88,7 +87,7 @@ class NetworkPosterior:
     def sample(self, n: int = 1, random_state: RandomState = None) -> list[DiscreteBayesianNetwork]:
         """n pgmpy models drawn from the posterior. Give a `random_state` to get others than the last time."""
         batches = self._whole_networks(n, random_state)
-        return [to_model(Network(self.layout, tables), self._latents) for batch in batches for tables in batch]
+        return [to_model(Network(self.layout, tables)) for batch in batches for tables in batch]
 
     def predict_proba(self, rows: pd.DataFrame, variable: Hashable, level: float = 0.9) -> pd.DataFrame:
         """As `pgmpy_ext.predict_proba`, with an interval for each probability.

@@ -188,13 +188,15 @@ def _leap(tables: Floats, first: Step, second: Step, longest: float) -> tuple[Fl
 
 
 def _unsettled_nodes(layout: Layout, dataset: Dataset, tables: Floats) -> Bools:
-    """The children of variables that are never observed, unless a source or an expert tells their states apart.
+    """The children of latent variables, unless a source or an expert tells their states apart.
 
-    EM cannot leave tables in which a latent variable's states are alike, so those need a random start.
+    EM cannot leave tables in which a latent variable's states are alike, so those need a random start. Any other
+    empty column gets none: its states have meanings, and a random start would give them arbitrary effects.
     """
     hidden = dataset.codes.max(1) < 0
     unsettled = np.zeros(len(layout.nodes), bool)
-    for latent in np.flatnonzero(hidden & (layout.cardinality > 1)).tolist():
+    declared = np.array([variable.latent for variable in layout.variables])
+    for latent in np.flatnonzero(declared & hidden).tolist():
         children = [child for child, family in enumerate(layout.families) if latent in family[:-1]]
         contrasts = [np.ptp(layout.table(tables, c), axis=layout.families[c].index(latent)).max() for c in children]
         if max(contrasts, default=1) < ALIKE:
