@@ -17,6 +17,7 @@ nav:
       - Information flow: information-flow.md
       - Discretisation: discretization.md
       - Decisions: decisions.md
+  - Updating, saving and sharing: sharing.md
   - Plots: plots.md
   - Results: results.md
   - API reference: api.md
