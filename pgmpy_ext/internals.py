@@ -23,12 +23,14 @@ def to_cpds(layout: Layout, flat: Floats) -> list[TabularCPD]:
     """
     name_to_no = [{state: k for k, state in enumerate(states)} for states in layout.states]
     no_to_name = [dict(enumerate(states)) for states in layout.states]
-    native, cpds = config.BACKEND == "numpy", []
+    native = config.BACKEND == "numpy"
+    cpds = []
     flat = flat.astype(config.get_dtype(), copy=False) if native else flat
     starts = layout.node_starts.tolist()
     for i, (family, shape) in enumerate(zip(layout.families, layout.shapes)):
         members = [(layout.nodes[k], k) for k in (i, *family[:-1])]
-        variables, cardinality = [name for name, _ in members], (shape[-1], *shape[:-1])
+        variables = [name for name, _ in members]
+        cardinality = (shape[-1], *shape[:-1])
         values = flat[starts[i] : starts[i + 1]].reshape(-1, shape[-1]).T.copy()
         states = {name: layout.states[k].copy() for name, k in members}
         if not native:

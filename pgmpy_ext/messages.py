@@ -20,7 +20,8 @@ def warn(message: str) -> None:
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("pgmpy_ext", "pgmpy", "sklearn"):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level += 1
     warnings.warn(message, PgmpyExtWarning, stacklevel=level)
 
 

@@ -13,7 +13,8 @@ PATIENCE = 2.0  # seconds before a bar appears
 
 def progress(steps: Iterable[Step], total: int, label: str, show: bool) -> Iterator[Step]:
     """Yield the steps. The bar is built late, since building one costs as much as a small fit."""
-    start, remaining = time.perf_counter(), iter(steps)
+    start = time.perf_counter()
+    remaining = iter(steps)
     for done, step in enumerate(remaining, 1):
         yield step
         if show and config.SHOW_PROGRESS and time.perf_counter() - start > PATIENCE:

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -116,14 +117,21 @@ def read_column(name: Hashable, series: pd.Series) -> Column:
         column = Column(name, codes.astype(_code_type(len(values))), values.tolist(), declared=False)
     if all(type(value) is str and value.strip() for value in column.values):
         return column
-    values = [value.item() if isinstance(value, np.number | np.bool_) else value for value in column.values]
-    if all(value.is_integer() for value in values if isinstance(value, float)):
-        values = [int(value) if isinstance(value, float) else value for value in values]
-    column.values = [value for value in values if not isinstance(value, str) or value.strip()]
-    if len(column.values) < len(values):
-        kept = np.array([not isinstance(value, str) or bool(value.strip()) for value in values] + [False])
-        column.codes = np.where(kept, kept.cumsum() - 1, -1).astype(column.codes.dtype).take(column.codes)
+    column.values = _plain_numbers(column.values)
+    filled = [not isinstance(value, str) or bool(value.strip()) for value in column.values]
+    if not all(filled):
+        new_codes = np.where(filled, np.cumsum(filled) - 1, -1)
+        column.codes = np.append(new_codes, -1).astype(column.codes.dtype).take(column.codes)
+        column.values = list(compress(column.values, filled))
     return column
+
+
+def _plain_numbers(values: list[Any]) -> list[Any]:
+    """The values with Python's numbers for numpy's, and with integers for floats if all of those are whole."""
+    values = [value.item() if isinstance(value, np.number | np.bool_) else value for value in values]
+    if all(value.is_integer() for value in values if isinstance(value, float)):
+        return [int(value) if isinstance(value, float) else value for value in values]
+    return values
 
 
 def empty_column(name: Hashable, n_rows: int) -> Column:
@@ -177,6 +185,7 @@ def _code_type(levels: int) -> np.dtype[Any]:
 
 @lru_cache(maxsize=1024)
 def _doubt(labels: tuple[Any, ...]) -> str:
+    """What is odd about these labels, as the end of a sentence, or nothing."""
     first: dict[str, Any] = {}
     for label in labels:
         text = tidy(spelling(label))

@@ -74,7 +74,8 @@ class Dataset:
 
 def encode(variables: Iterable[Variable], columns: Iterable[Column], remedy: str = DECLARE) -> Dataset:
     """Each column as its variable. Raises ValueError, ending in `remedy`, for a value that is not a state."""
-    variables, columns = list(variables), list(columns)
+    variables = list(variables)
+    columns = list(columns)
     most_states = max(len(variable.states) for variable in variables)
     codes = np.empty((len(variables), len(columns[0].codes)), np.min_scalar_type(-max(most_states, 1)))
     dataset = Dataset(variables, codes)

@@ -63,11 +63,13 @@ class Reading:
     """The part of a source that concerns the target's variables."""
 
     def __init__(self, source: Source, name: Hashable, nodes: Sequence[Hashable]) -> None:
-        self.source, self.name = source, name
+        self.source = source
+        self.name = name
         own = list(source.model if source.data is None else source.data.columns)  # type: ignore[arg-type]
         both = set(own) & set(nodes)
         self.shared = [node for node in nodes if node in both]
-        spare, absent = [v for v in own if v not in both], [v for v in nodes if v not in both]
+        spare = [v for v in own if v not in both]
+        absent = [v for v in nodes if v not in both]
         if not self.shared:
             hints = [f" For {node!r}:{hint}" for node in nodes[:50] if (hint := near_match(node, spare))]
             raise ValueError(
@@ -110,7 +112,9 @@ class Reading:
 
     def new_states(self, variable: Variable, is_fixed: bool) -> list[Any]:
         """The source's states that the target lacks. Raises ValueError if the two do not seem to correspond."""
-        node, known, offered = variable.name, variable.states, self.offers(variable.name)
+        node = variable.name
+        known = variable.states
+        offered = self.offers(variable.name)
         codes = [variable.match(label) for label in offered]
         if min(codes, default=0) >= 0:
             return []

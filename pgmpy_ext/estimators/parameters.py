@@ -35,7 +35,9 @@ class ClassicEstimator(ParameterEstimator):
         # The parent's constructor copies and converts the whole frame, at many times the cost of a fit.
         self._layout, self._dataset = estimator._encode(model, data)
         self._weighted: bool | None = None
-        self.model, self.data, self.estimator_ = model, data, estimator
+        self.model = model
+        self.data = data
+        self.estimator_ = estimator
         self.variables = list(self._layout.nodes)
         self.state_names = {node: list(states) for node, states in zip(self.variables, self._layout.states)}
 

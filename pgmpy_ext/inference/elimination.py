@@ -3,6 +3,8 @@
 Bucket b holds the factors whose first hole to be eliminated is the b-th. Its potential is their product, and its
 message is that summed over the hole. The variables that are kept share one last bucket. In every array of cells
 the first axis is the fastest, and a bucket's own hole is the last axis.
+
+The steps share one file because numba's cache notices a change only in the file of the kernel that Python calls.
 """
 
 import math

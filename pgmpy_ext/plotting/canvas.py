@@ -6,7 +6,11 @@ from typing import Any
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 
-BLUE, ORANGE, RED, GREY, INK = "#0072B2", "#E69F00", "#D55E00", "#999999", "#333333"
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+RED = "#D55E00"
+GREY = "#999999"
+INK = "#333333"
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's names are text, even with $ in them
 
 

@@ -86,12 +86,14 @@ def plot_bins(discretizer: Any, data: pd.DataFrame, column: Hashable, y: Any = N
     edges = fitted(discretizer, "bin_edges_", "a fitted discretiser")
     position(column, edges, "the columns that were cut,")
     check_frame(data, [column])
-    values, cuts = measurements(column, data[column]), edges[column]
+    values = measurements(column, data[column])
+    cuts = edges[column]
     if values is None:
         raise ValueError(f"{column!r} does not hold numbers. Give the frame from before it was cut.")
     classes = pd.Series(np.zeros(len(data))) if y is None else aligned(pd.Series(y), data)
     codes, names = pd.factorize(classes, use_na_sentinel=False)
-    finite, ax = np.isfinite(values), axes(ax, 6.5, 3.3)
+    finite = np.isfinite(values)
+    ax = axes(ax, 6.5, 3.3)
     colours = [GREY] if y is None else [f"C{k}" for k in range(len(names))]
     ax.hist([values[finite & (codes == k)] for k in range(len(names))], 40, stacked=True, color=colours, alpha=0.8)
     for cut in cuts:

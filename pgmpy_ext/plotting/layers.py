@@ -9,23 +9,29 @@ from scipy.optimize import isotonic_regression
 
 from pgmpy_ext.tables.layout import Floats, Ints
 
-GAP, LANE = 0.2, 0.02  # between neighbours in a layer, and the width of an arc that passes through
+GAP = 0.2  # between neighbours in a layer
+LANE = 0.02  # the width of an arc that passes through a layer
 
 
 def lay_out(widths: Sequence[float], arcs: Sequence[tuple[int, int]]) -> tuple[Floats, Ints, list[list[int]]]:
     """Each point's x and layer, and the points along each arc. Nodes come first; the other points are bends."""
-    layer, width, routes = _layers(len(widths), arcs), list(widths), []
+    layer = _layers(len(widths), arcs)
+    width = list(widths)
+    routes = []
     for tail, head in arcs:
         step = 1 if layer[head] > layer[tail] else -1
         crossed = range(layer[tail] + step, layer[head], step)
         routes.append([tail, *range(len(layer), len(layer) + len(crossed)), head])
-        layer, width = layer + list(crossed), width + [LANE] * len(crossed)
+        layer += crossed
+        width += [LANE] * len(crossed)
     graph = nx.empty_graph(len(layer))
     graph.add_edges_from(pair for route in routes for pair in pairwise(route))
-    layers, sizes = np.array(layer), np.array(width)
+    layers = np.array(layer)
+    sizes = np.array(width)
     links = np.array([sorted(pair, key=layer.__getitem__) for pair in graph.edges], int).reshape(-1, 2)
     rows = [np.flatnonzero(layers == k) for k in range(layers.max() + 1)]
-    rng, attempts = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    attempts = []
     for _ in range(max(1, min(12, 3000 // len(layer)))):
         x = rng.random(len(layer))
         for sweep in range(16):
@@ -42,7 +48,8 @@ def _layers(n: int, arcs: Sequence[tuple[int, int]]) -> list[int]:
     graph = nx.empty_graph(n, nx.DiGraph)
     for tail, head in arcs:  # an arc that would close a cycle is laid out backwards
         graph.add_edge(*((head, tail) if nx.has_path(graph, head, tail) else (tail, head)))
-    layer, generations = [0] * n, list(nx.topological_generations(graph))
+    layer = [0] * n
+    generations = list(nx.topological_generations(graph))
     for k, nodes in enumerate(generations):
         for node in nodes:
             layer[node] = k

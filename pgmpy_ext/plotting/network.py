@@ -142,7 +142,8 @@ def _write_labels(ax: Axes, labels: list[Label], scale: float) -> None:
 
 def _verdicts(graph: nx.DiGraph, reference: nx.DiGraph | None) -> dict[Arc, str]:
     """Each arc to draw, once per pair, with how it compares."""
-    truth, verdicts = graph if reference is None else reference, {}
+    truth = graph if reference is None else reference
+    verdicts = {}
     for a, b in graph.edges:
         if (b, a) not in verdicts and a != b:
             agrees = truth.has_edge(a, b) or (truth.has_edge(b, a) and graph.has_edge(b, a))
@@ -154,7 +155,8 @@ def _verdicts(graph: nx.DiGraph, reference: nx.DiGraph | None) -> dict[Arc, str]
 
 
 def _text_size(text: str) -> tuple[float, float]:
-    font, lines = FontProperties(size=FONT), text.split("\n")
+    font = FontProperties(size=FONT)
+    lines = text.split("\n")
     return max(TextToPath().get_text_width_height_descent(line, font, False)[0] for line in lines) / 72, LINE * len(
         lines
     )
@@ -172,13 +174,15 @@ def _shape(kind: str, centre: Floats, half: Floats, **style: Any) -> FancyBboxPa
 
 def _curve(points: Floats, half: Floats) -> Path:
     """From the edge of one node to that of another, straight through each layer on the way."""
-    down, vertices = np.array([0, np.sign(points[1, 1] - points[0, 1])]), []
+    down = np.array([0, np.sign(points[1, 1] - points[0, 1])])
+    vertices = []
     for k in range(len(points) - 1):
         # An arc meets a node on the side that it comes from, which keeps arrowheads apart.
         lean = np.array([np.tanh((points[k + 1, 0] - points[k, 0]) / 2), 0])
         start = points[k] + down * half[k, 1] + lean * 0.7 * half[k, 0]
         end = points[k + 1] - down * half[k + 1, 1] - lean * 0.7 * half[k + 1, 0]
-        bend, straight = down * abs(end[1] - start[1]) / 2, (end - start) / 3
+        bend = down * abs(end[1] - start[1]) / 2
+        straight = (end - start) / 3
         vertices += [start, start + (bend if k else straight), end - (bend if k < len(points) - 2 else straight), end]
     codes = [Path.LINETO, Path.CURVE4, Path.CURVE4, Path.CURVE4] * (len(points) - 1)
     return Path(np.array(vertices), [Path.MOVETO, *codes[1:]])
