@@ -8,9 +8,10 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, softmax, xlogy
 
-from pgmpy_ext.constraints.estimate import barrier_weights, best_tables, matched_dirichlets
+from pgmpy_ext.constraints.estimate import best_tables
 from pgmpy_ext.constraints.posterior import Constrained, Panel
 from pgmpy_ext.constraints.region import Region
+from pgmpy_ext.constraints.weights import matched_dirichlets, weigh
 from pgmpy_ext.priors.base import Posterior, Prior
 from pgmpy_ext.tables.layout import Bools, Floats, Ints
 
@@ -70,9 +71,8 @@ def restrict(region: Region, free: Posterior, counts: Floats, enforce: bool) -> 
     """One expert's posterior. Without `enforce`, each group of blocks holds only as far as the counts allow."""
     if not len(region.entries):
         return free
-    alpha = matched_dirichlets(region, free)
-    barrier = barrier_weights(region, alpha)
-    inside = best_tables(region, free.mean, alpha, barrier)
+    weights = weigh(region, matched_dirichlets(region, free), counts)
+    inside = best_tables(region, free.mean, weights.alpha + weights.middle, weights.barrier)
     trust = np.ones(region.group.max() + 1)
     mean = inside.copy()
     if not enforce:
@@ -81,7 +81,7 @@ def restrict(region: Region, free: Posterior, counts: Floats, enforce: bool) -> 
         loss = log_likelihoods(counts, free.mean) - log_likelihoods(counts, inside)
         trust = expit(CREDIT - np.bincount(group, loss[entries], len(trust)))
         mean[entries] += (1 - trust[group]) * (free.mean - inside)[entries]
-    return Constrained(mean, free, region, inside, alpha, barrier, trust)
+    return Constrained(mean, free, region, inside, weights, trust)
 
 
 def log_likelihoods(counts: Floats, tables: Floats) -> Floats:

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
-from pgmpy_ext.constraints.estimate import without_inferred
+from pgmpy_ext.constraints.estimate import LINK_WEIGHT
 from pgmpy_ext.constraints.parts import Part, linked_parts
 from pgmpy_ext.constraints.region import Region
+from pgmpy_ext.constraints.weights import Weights
 from pgmpy_ext.priors.base import Posterior
-from pgmpy_ext.priors.draws import draw_categories
 from pgmpy_ext.tables.layout import Bools, Floats, Ints
 
 ROUGH = 0.05  # the tolerance of a draw's maximisation, which is small beside the spread among draws
@@ -17,6 +18,7 @@ LEAST_DRAWN_WEIGHT = 1e-4  # pseudo-counts; smaller ones would only cost steps
 WIDE_BLOCK = 30  # axes; a wider block is solved alone, since its band would slow the others
 VALUES_AT_ONCE = 100_000  # draws times walls, few enough to stay in the processor's cache
 MOST_VALUES = 1_000_000  # draws times walls in one call; past it draws repeat, which trades their detail for time
+LEAST_POOL = 32  # draws of the free posterior among which columns are matched
 LEAST_DISTINCT = 200  # draws in one call, however large the region
 
 
@@ -33,8 +35,7 @@ class Constrained(Posterior):
     free: Posterior  # without the constraints
     region: Region
     inside: Floats  # the tables if all constraints hold
-    alpha: Floats  # the Dirichlet parameter of each of the region's entries
-    barrier: Floats  # the weight of each of its inequalities
+    weights: Weights
     trust: Floats  # for each group, the probability that its constraints hold
 
     def __post_init__(self) -> None:
@@ -51,24 +52,45 @@ class Constrained(Posterior):
         if not len(groups) or not n:
             return self.free.sample(n, rng, nodes)
         parts = list(self._parts(groups))
-        chosen = np.isin(entry_group, groups) & region.in_tables
+        chosen = np.flatnonzero(np.isin(entry_group, groups) & region.in_tables)
         needed = np.union1d(nodes, layout.entry_node[region.entries[chosen]])
         entries = layout.entries_of(needed)
         size = sum(len(part.walls) * (1 + len(part.links)) for part in parts)
         distinct = min(n, max(MOST_VALUES // max(size, 1), LEAST_DISTINCT))
 
-        free = self.free.sample(distinct, rng, needed)
+        pool = max(distinct, LEAST_POOL) if self.weights.correlation.any() else distinct
+        draws = self.free.sample(pool, rng, needed)
         places = np.searchsorted(entries, region.entries[chosen])
-        draws = free.copy()
-        draws[:, places] = self.inside[region.entries[chosen]]  # pinned entries keep these values
+        free = self._moving_together(draws[:, places], chosen, rng)[:distinct]
+        inside = np.tile(self.inside[region.entries[chosen]], (distinct, 1))  # pinned entries keep these values
         for part in parts:
+            in_tables = region.in_tables[part.positions]
+            own = np.searchsorted(chosen, part.positions[in_tables])
             for rows in np.array_split(np.arange(distinct), self._n_batches(part, distinct)):
-                own = part.entries < layout.size
-                values = self._draw(part, free[rows], entries, rng)
-                draws[np.ix_(rows, np.searchsorted(entries, part.entries[own]))] = values[:, own]
-        overruled = (rng.random((distinct, len(self.trust))) >= self.trust)[:, entry_group[chosen]]
-        draws[:, places] = np.where(overruled, free[:, places], draws[:, places])
-        return draws[:, np.searchsorted(entries, layout.entries_of(nodes))][np.arange(n) % distinct]
+                inside[np.ix_(rows, own)] = self._draw(part, free[np.ix_(rows, own)], rng)[:, in_tables]
+        holds = (rng.random((distinct, len(self.trust))) < self.trust)[:, entry_group[chosen]]
+        draws[:distinct, places] = np.where(holds, inside, draws[:distinct, places])
+        return draws[np.ix_(np.arange(n) % distinct, np.searchsorted(entries, layout.entries_of(nodes)))]
+
+    def _moving_together(self, draws: Floats, chosen: Ints, rng: np.random.Generator) -> Floats:
+        """The draws of these entries, with each column's reordered so that a block's columns rise and fall together.
+
+        This is the method of Iman and Conover (1982), which leaves each column's own distribution as it is. A
+        column is high if the states that the walls are about are likely.
+        """
+        region = self.region
+        columns, starts, column = np.unique(region.column[chosen], return_index=True, return_inverse=True)
+        correlation = self.weights.correlation[columns]
+        if not correlation.any():
+            return draws
+        state = region.layout.state_group[region.entries[chosen]]
+        stress = np.bincount(state, abs(region.inequalities.matrix).sum(axis=0).A1[chosen])[state]
+        order = np.add.reduceat(draws * stress, starts, axis=1).round(9).argsort(axis=0, kind="stable")
+        own = ndtri((order.argsort(axis=0) + 0.5) / len(draws))
+        blocks, block = np.unique(region.block[chosen[starts]], return_inverse=True)
+        shared = rng.standard_normal((len(draws), len(blocks)))[:, block]
+        ranks = (np.sqrt(1 - correlation) * own + np.sqrt(correlation) * shared).argsort(axis=0).argsort(axis=0)
+        return np.take_along_axis(draws, np.take_along_axis(order, ranks, axis=0)[:, column], axis=0)
 
     def _parts(self, groups: Ints) -> Iterator[Part]:
         """Each group with links, each wide block, and all other blocks together."""
@@ -76,7 +98,7 @@ class Constrained(Posterior):
         linked = {group: part for group, part in linked_parts(region).items() if group in groups}
         n_axes = np.bincount(region.polytope.axis_block, minlength=region.n_blocks)
         plain = np.isin(region.group, groups) & ~np.isin(region.group, list(linked)) & (n_axes > 0)
-        yield from (part for part in linked.values() if len(part.walls))
+        yield from linked.values()
         for block in np.flatnonzero(plain & (n_axes > WIDE_BLOCK)):
             yield Part(region, np.arange(region.n_blocks) == block)
         if (narrow := plain & (n_axes <= WIDE_BLOCK)).any():
@@ -86,30 +108,36 @@ class Constrained(Posterior):
         size = len(part.walls) * (1 + len(part.links)) + self.region.layout.size * bool(part.links)
         return min(-(-n * size // VALUES_AT_ONCE), -(-n // 2))
 
-    def _draw(self, part: Part, free: Floats, entries: Ints, rng: np.random.Generator) -> Floats:
-        """Draws of `part.entries`, one for each draw of the free posterior's `entries`."""
+    def _draw(self, part: Part, free: Floats, rng: np.random.Generator) -> Floats:
+        """Draws of `part.entries`, one for each draw of the free posterior's values for those of them in tables."""
         region = self.region
         size = len(part.entries)
-        in_tables = part.entries < self.layout.size
-        positions = region.position(part.entries)
-        strength = (region.sums @ self.alpha)[region.column[positions]]
-        weights = np.tile(region.wall_weights(self.alpha, self.barrier)[part.walls], (len(free), 1))
-        least = np.minimum(weights[0], LEAST_DRAWN_WEIGHT)
-        drawn = free[:, np.searchsorted(entries, part.entries[in_tables])]
-        weights[:, np.flatnonzero(in_tables)] = strength[in_tables] * drawn
+        in_tables = np.flatnonzero(region.in_tables[part.positions])
+        strength = (region.sums @ self.weights.alpha)[region.column[part.positions[in_tables]]]
+        typical = region.wall_weights(self.weights.alpha + self.weights.middle, self.weights.barrier)[part.walls]
+        weights = np.tile(typical, (len(free), 1))
+        weights[:, in_tables] = strength * free + self.weights.middle[part.positions[in_tables]]
         weights[:, size:] *= rng.standard_exponential(weights[:, size:].shape)
-        weights = np.maximum(weights, least)
+        weights = np.maximum(weights, np.minimum(typical, LEAST_DRAWN_WEIGHT))
         slack, _ = part.polytope.maximise(weights, region.centre[part.walls], ROUGH)
         if part.links:
-            weights[:, np.flatnonzero(~in_tables)] = without_inferred(region, self.alpha)[positions[~in_tables]]
-            flat = region.statements.extension.extend(self.inside)
-            pinned = np.delete(np.arange(len(region.entries)), region.free)
-            flat[region.entries[pinned]] = np.maximum(region.origin[pinned], 0)
-            slack, met = part.close_links(weights, slack, np.tile(flat, (len(free), 1)), ROUGH)
-            # A search that got stuck is replaced by another draw, or by the estimate if there is none.
-            others = slack[met, :size] if met.any() else flat[None, part.entries]
-            slack[~met, :size] = others[np.arange((~met).sum()) % len(others)]
+            weights[:, np.flatnonzero(~region.in_tables[part.positions])] = LINK_WEIGHT
+            slack = self._with_links_met(part, weights, slack)
         return slack[:, :size]
+
+    def _with_links_met(self, part: Part, weights: Floats, slack: Floats) -> Floats:
+        """A search that gets stuck starts again from the estimate. If it does so twice, another draw stands in."""
+        region = self.region
+        flat = region.statements.extension.extend(self.inside)
+        estimate = region.slack_at(flat[region.entries])[None, part.walls]
+        pinned = np.delete(np.arange(len(region.entries)), region.free)
+        flat[region.entries[pinned]] = np.maximum(region.origin[pinned], 0)
+        slack, met = part.close_links(weights, slack, flat, ROUGH)
+        if len(stuck := np.flatnonzero(~met)):
+            slack[stuck], met[stuck] = part.close_links(weights[stuck], estimate.repeat(len(stuck), 0), flat, ROUGH)
+        others = slack[met] if met.any() else estimate
+        slack[~met] = others[np.arange((~met).sum()) % len(others)]
+        return slack
 
 
 class Spliced(Posterior):
@@ -159,7 +187,8 @@ class Panel(Posterior):
 
     def sample(self, n: int, rng: np.random.Generator, nodes: Ints) -> Floats:
         topic = self.topic[self.layout.entries_of(nodes)]
-        followed = draw_categories(self.weights, n, rng).T[:, topic]
+        topics, topic = np.unique(topic, return_inverse=True)
+        followed = rng.multinomial(1, self.weights[topics], (n, len(topics))).argmax(axis=2)[:, topic]
         draws = np.empty(followed.shape)
         for k, expert in enumerate(self.experts):
             rows = (followed == k).any(axis=1)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgmpy_ext.constraints.estimate import LEAST_WEIGHT, barrier_weights
 from pgmpy_ext.constraints.posterior import Constrained, Spliced
 from pgmpy_ext.constraints.region import Region
+from pgmpy_ext.constraints.weights import LEAST_WEIGHT, Weights, weigh
 from pgmpy_ext.priors.base import Dirichlet, Posterior, Prior
 from pgmpy_ext.tables.counts import split
 from pgmpy_ext.tables.layout import Floats, Layout
@@ -33,12 +33,13 @@ class CentredPrior:
         alpha = counts + self.pseudo_counts
         posterior: Posterior = Dirichlet(layout, layout.normalise(alpha), layout.spread(alpha))
         if self.enforce and len(self.region.entries):
-            posterior = self._projected(posterior, np.maximum(alpha[self.region.entries], LEAST_WEIGHT))
+            weights = weigh(self.region, np.maximum(alpha[self.region.entries], LEAST_WEIGHT), counts)
+            posterior = self._projected(posterior, weights)
         if self.others is None:
             return posterior
         return Spliced(posterior, self.region.nodes, self.others.update(counts, complete))
 
-    def _projected(self, free: Posterior, alpha: Floats) -> Posterior:
+    def _projected(self, free: Posterior, weights: Weights) -> Posterior:
         region, stated = self.region, self.region.statements.system
         mean = free.mean.copy()
         broken = np.isin(region.entries, stated.matrix[stated.slack(mean) < 0].indices)
@@ -46,7 +47,7 @@ class CentredPrior:
         if moved.any():
             nearest = region.maximise(np.maximum(mean[region.entries], LEAST_WEIGHT), NO_BARRIER)
             mean[region.entries[moved]] = region.point(nearest)[moved]
-        return Constrained(mean, free, region, mean, alpha, barrier_weights(region, alpha), np.ones(region.n_blocks))
+        return Constrained(mean, free, region, mean, weights, np.ones(region.n_blocks))
 
 
 def choose_sample_sizes(layout: Layout, counts: Floats, centre: Floats, folds: int) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from pgmpy_ext.constraints.inferred import Link
-from pgmpy_ext.constraints.polytope import Polytope, SolverError
+from pgmpy_ext.constraints.polytope import THINNEST, Polytope, SolverError
 from pgmpy_ext.constraints.redundancy import distinct_rows, implied_walls
 from pgmpy_ext.constraints.subspace import MAX_TIED, TooManyTied, components, null_space
 from pgmpy_ext.constraints.system import Statements, System
@@ -86,6 +86,10 @@ class Region:
         values = np.maximum(self.origin, 0)
         values[self.free] = slack[: len(self.free)]
         return values / (self.sums @ values)[self.column]
+
+    def slack_at(self, values: Floats) -> Floats:
+        """The opposite of `point`, kept off the walls that rounding would put it on."""
+        return np.maximum(np.append(values[self.free], self.inequalities.slack(values)), THINNEST)
 
     def wall_weights(self, weights: Floats, barrier: float | Floats) -> Floats:
         """A weight for each wall, from those of `entries` and of `inequalities`."""

@@ -50,12 +50,14 @@ class Statements:
     ----------
     system : rows on the flat vector of `extension.layout`: the tables, then the probabilities that take inference.
     readings : what each constraint was taken to be about, in words.
+    scales : for each node that a trend ranks as a whole, the codes of its states from low to high.
     """
 
     constraints: Sequence[Constraint]
     system: System
     extension: Extension
     readings: list[str]
+    scales: dict[int, list[int]]
 
     def quote(self, owners: Any) -> str:
         """Some of the constraints, a line each."""
@@ -130,7 +132,17 @@ def write_out(constraints: Sequence[Constraint], layout: Layout) -> Statements:
         equality=per_row([row.equality for row, _, _ in located], bool),
         owner=per_row([owner for _, _, owner in located], int),
     )
-    return Statements(constraints, system, extension, _readings(len(constraints), located, system, layout))
+    readings = _readings(len(constraints), located, system, layout)
+    return Statements(constraints, system, extension, readings, _scales(constraints, layout))
+
+
+def _scales(constraints: Sequence[Constraint], layout: Layout) -> dict[int, list[int]]:
+    scales = {}
+    for trend in constraints:
+        if isinstance(trend, Trend) and trend.state is None:
+            node = layout.find(trend.variable)
+            scales[node] = [layout.variables[node].code(state) for state in trend.order_of(trend.variable, layout)]
+    return scales
 
 
 def _readings(n: int, located: list[_LocatedRow], system: System, layout: Layout) -> list[str]:
