@@ -233,6 +233,33 @@ def test_a_thousand_columns_come_out_monotone():
     assert all(np.diff(model.get_cpds("y").values[1], axis=axis).min() >= 0 for axis in range(3))
 
 
+def test_the_published_method_refuses_a_block_past_its_limit():
+    trend = increasing("y", 1, along=list("abc"))
+    states = dict.fromkeys("abc", range(10)) | {"y": [0, 1]}
+    with pytest.raises(ValueError, match=r"2,000 entries around 'y'.*at most 750"):
+        CMAP(trend, states, method="published").fit(graph([(p, "y") for p in "abc"]), pd.DataFrame())
+
+
+@quiet
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("seed", range(5))
+def test_every_draw_meets_the_constraints(method, seed):
+    rows, constraints = true_statements(random_model(seed, concentration=0.5), np.random.default_rng(seed), 12)
+    estimator = CMAP(constraints, STATES, method=method, prior=EntropyAdaptive()).fit(graph(), DATA)
+    for model in estimator.posterior_.sample(10):
+        assert all(np.abs(cpd.values.sum(0) - 1).max() < 1e-9 for cpd in model.cpds)
+        drawn = entries(model)
+        for factors, equal, bound in rows:
+            excess = sum(factor * drawn[key] for key, factor in factors.items()) - bound
+            assert (abs(excess) if equal else excess) <= 1e-7
+
+
+def test_a_thin_region_leaves_its_other_directions_in_doubt():
+    posterior = single([A.close_to(B, 1e-10)], (12, 10, 3)).posterior_
+    assert np.abs(posterior.draws(A - B, 200)).max() <= 1e-10 + 1e-13
+    assert posterior.draws(C, 200).std() > 0.04
+
+
 @quiet
 def test_constraints_on_a_latent_variable_hold_under_pgmpy_em():
     model = DiscreteBayesianNetwork([("hidden", "ill"), ("hidden", "smoker")], latents={"hidden"})

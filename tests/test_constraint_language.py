@@ -92,7 +92,8 @@ def test_monotone_influence_and_synergy_equal_their_inequalities():
     assert gap(fit(increasing("ill", "yes", "age", STATES["age"])), rising) < 1e-9
     assert gap(fit(decreasing("ill", "no", "age", STATES["age"])), rising) < 1e-9
     ordered = DATA.assign(age=pd.Categorical(DATA.age, STATES["age"], ordered=True))
-    assert gap(fit(increasing("ill", "yes", "age"), data=ordered), rising) < 1e-9
+    spelt_out = fit(increasing("ill", "yes", "age", STATES["age"]), data=ordered)
+    assert gap(fit(increasing("ill", "yes", "age"), data=ordered), spelt_out) < 1e-9
     written = [ill(high, "yes") + ill(low, "no") >= ill(high, "no") + ill(low, "yes") for low, high in steps]
     assert gap(fit(synergy("ill", "yes", ["age", "smoker"], orders)), fit(*written)) < 1e-9
 

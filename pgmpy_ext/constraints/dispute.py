@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 from scipy.special import chdtri, xlogy
 
-from pgmpy_ext.constraints.estimate import NoTablesFound, best_tables
+from pgmpy_ext.constraints.estimate import best_tables
 from pgmpy_ext.constraints.redundancy import column_runs
 from pgmpy_ext.constraints.region import Region
-from pgmpy_ext.constraints.system import Statements, System
+from pgmpy_ext.constraints.system import Statements, System, Unsatisfiable
 from pgmpy_ext.tables.layout import Bools, Floats, Ints, Layout, starts_of
 
 FALSE_ALARMS = 0.002  # the most that the chance may be that any of an expert's true statements is called contradicted
@@ -98,7 +98,7 @@ def _solved_losses(statements: Statements, owners: Ints, counts: Floats, frequen
     weights = np.append(counts, np.ones(region.layout.size - network.size))[region.entries] + smoothing
     try:
         tables = best_tables(region, frequencies, weights, smoothing, tolerance=1e-3)
-    except NoTablesFound:
+    except Unsatisfiable:
         return np.full(1, np.nan), np.ones(1)
     by_column = network.totals(xlogy(counts, frequencies / np.maximum(tables, 1e-300)))
     if region.links:

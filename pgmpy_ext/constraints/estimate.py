@@ -4,6 +4,7 @@ import numpy as np
 
 from pgmpy_ext.constraints.parts import Part, linked_parts
 from pgmpy_ext.constraints.region import Region
+from pgmpy_ext.constraints.system import Unsatisfiable
 from pgmpy_ext.tables.layout import Floats
 
 LINK_WEIGHT = 1e-3  # of a probability that takes inference, whose doubt the tables' own weights already carry
@@ -11,16 +12,12 @@ SETTLED = 1e-7  # the gain in the objective at which the search under links ends
 FALLBACK_WEIGHTS = (0.3, 100.0)  # pseudo-counts added to every entry for a smoother search, if the first one fails
 
 
-class NoTablesFound(ValueError):
-    """The search for tables that meet statements on inferred probabilities failed."""
-
-
 def best_tables(
     region: Region, tables: Floats, alpha: Floats, barrier: float | Floats, tolerance: float = SETTLED
 ) -> Floats:
     """`tables`, with the region's entries at a maximum of Σ alpha·log(x) + Σ barrier·log(slack).
 
-    Raises NoTablesFound, quoting the constraints that stay broken, if the links cannot be met.
+    Raises Unsatisfiable, quoting the constraints that stay broken, if the links cannot be met.
     """
     flat = np.append(tables, np.zeros(region.layout.size - len(tables)))
     slack = region.maximise(alpha, barrier)
@@ -62,7 +59,7 @@ def _refuse(region: Region, tables: Floats, entries: list[int]) -> None:
     statements.check_conditions(flat)
     broken = statements.system.owner[statements.system.slack(flat) < 0]
     involved = statements.owners_of(np.flatnonzero(np.isin(layout.entry_column, layout.entry_column[entries])))
-    raise NoTablesFound(
+    raise Unsatisfiable(
         "No tables were found that meet all constraints. They may contradict each other, or need a dependence that "
         f"the graph lacks. These stay broken:{statements.quote(broken if len(broken) else involved)}"
     )

@@ -161,37 +161,3 @@ class Spliced(Posterior):
         if not in_first.all():
             draws[:, ~in_first] = self.rest.sample(n, rng, nodes[~self.nodes[nodes]])
         return draws
-
-
-class Panel(Posterior):
-    """A mixture of several experts' posteriors, with a weight for each expert on each topic.
-
-    Attributes
-    ----------
-    free : the posterior without any constraints.
-    topic : for each entry, the number of the set of columns that the experts' statements tie together.
-    weights : (topics, experts), each row summing to one.
-    """
-
-    def __init__(self, free: Posterior, experts: list[Posterior], topic: Ints, weights: Floats) -> None:
-        self.layout = free.layout
-        self.free = free
-        self.experts = experts
-        self.topic = topic
-        self.weights = weights
-        self.mean = (weights[topic].T * [expert.mean for expert in experts]).sum(axis=0)
-
-    def variance(self, part: slice) -> Floats:
-        squares = [expert.variance(part) + (expert.mean[part] - self.mean[part]) ** 2 for expert in self.experts]
-        return (self.weights[self.topic[part]].T * squares).sum(axis=0)
-
-    def sample(self, n: int, rng: np.random.Generator, nodes: Ints) -> Floats:
-        topic = self.topic[self.layout.entries_of(nodes)]
-        topics, topic = np.unique(topic, return_inverse=True)
-        followed = rng.multinomial(1, self.weights[topics], (n, len(topics))).argmax(axis=2)[:, topic]
-        draws = np.empty(followed.shape)
-        for k, expert in enumerate(self.experts):
-            rows = (followed == k).any(axis=1)
-            if rows.any():
-                draws[rows] = np.where(followed[rows] == k, expert.sample(int(rows.sum()), rng, nodes), draws[rows])
-        return draws

@@ -10,7 +10,7 @@ from pgmpy_ext.constraints.polytope import Polytope
 from pgmpy_ext.constraints.system import System
 from pgmpy_ext.tables.layout import Bools, Floats, Ints, Layout
 
-SMALL_BLOCK = 200  # walls; in a larger block a wall is compared only with those that share an axis with it
+SMALL_BLOCK = 200  # walls; in a larger block a wall is compared only with those around it
 MOST_NEIGHBOURS = 2000  # a wall with more is kept unchecked
 
 
@@ -89,10 +89,23 @@ def implied_walls(polytope: Polytope, slack: Floats, candidates: Bools) -> Bools
             implied[own] = _implied_among(matrix.toarray(), slack[own], np.flatnonzero(candidates[own]))
             continue
         checked = own[candidates[own]]
-        for wall, neighbours in zip(checked, (pattern[checked] @ pattern.T).tolil().rows):
-            near = np.array(neighbours)[~implied[neighbours]]
-            implied[near] = _implied_among(_dense_rows(walls, near), slack[near], np.flatnonzero(near == wall))
+        for wall, near in zip(checked, _neighbourhoods(pattern, checked)):
+            dense = _dense_rows(walls, near)
+            # A dropped wall still holds, and so may stand in a proof, unless it was dropped for this very wall.
+            along = dense @ dense[near == wall][0]
+            is_twin = along**2 > (1 - 1e-9) * (dense**2).sum(axis=1) * along[near == wall]
+            kept = ~(implied[near] & is_twin)
+            implied[wall] = _implied_among(dense[kept], slack[near[kept]], np.flatnonzero(near[kept] == wall)).any()
     return implied
+
+
+def _neighbourhoods(pattern: sparse.csr_matrix, chosen: Ints) -> list[Ints]:
+    """For each chosen wall, those that use no axes but its own and the ones that a wall joins to them."""
+    axes = (pattern[chosen] @ pattern.T @ pattern).astype(bool).astype(float)
+    shared = axes @ pattern.T
+    shared.data *= shared.data == np.diff(pattern.indptr)[shared.indices]
+    shared.eliminate_zeros()
+    return np.split(shared.indices, shared.indptr[1:-1])
 
 
 def _met_first(walls: sparse.csr_matrix, slack: Floats, chosen: Ints) -> Bools:

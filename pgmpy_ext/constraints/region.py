@@ -158,7 +158,9 @@ class Region:
         interior = programs.relative_interior(self.layout, part, self.entries[used]) if len(used) else None
         if interior is None:
             quoted = self.statements.quote(programs.conflict(self.layout, self.statements.system))
-            raise ValueError(f"These constraints cannot all hold in columns that sum to 1. Loosen or drop one:{quoted}")
+            raise ValueError(
+                f"These constraints cannot all hold in the tables of this graph. Loosen or drop one:{quoted}"
+            )
         start = start.copy()
         start[used] = interior.point
         equality = rows.equality.copy()

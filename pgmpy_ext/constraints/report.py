@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_ext.constraints.dispute import disputes
-from pgmpy_ext.constraints.experts import log_likelihoods
-from pgmpy_ext.constraints.posterior import Panel
+from pgmpy_ext.constraints.experts import log_likelihoods, restrict
+from pgmpy_ext.constraints.panel import Panel
 from pgmpy_ext.constraints.region import Region
 from pgmpy_ext.constraints.system import Statements
 from pgmpy_ext.data.encoding import labels
@@ -44,9 +44,10 @@ def panel_reports(
     for k, (name, region) in enumerate(regions.items()):
         report = constraint_report(region.statements, panel.mean, counts)
         report.insert(0, "expert", pd.Series([name] * len(report), dtype=object))
-        report["weight"] = _weights(region, panel.weights[panel.topic, k])
+        report["weight"] = np.where(panel.adopted[k], 1, _weights(region, panel.weights[panel.topic, k]))
         reports.append(report)
-        gain = log_likelihoods(counts, panel.experts[k].mean) - log_likelihoods(counts, panel.free.mean)
+        alone = restrict(region, panel.free, counts, enforce=True)
+        gain = log_likelihoods(counts, alone.mean) - log_likelihoods(counts, panel.free.mean)
         summaries.append((len(report), report.contradicted.sum(), gain.sum(), report.weight.mean()))
     columns = ["constraints", "contradicted", "log_likelihood_gain", "weight"]
     filled = [report for report in reports if len(report)] or reports[:1]

@@ -17,6 +17,10 @@ from pgmpy_ext.tables.layout import Bools, Floats, Ints, Layout, starts_of
 MAX_ROWS = 200_000  # inequalities, once every "for each state of a parent" is written out
 
 
+class Unsatisfiable(ValueError):
+    """No tables were found under which all constraints have a meaning and hold."""
+
+
 @dataclass
 class System:
     """The rows `matrix @ x <= bounds`, some of them equalities, each with the number of the constraint it came from."""
@@ -74,7 +78,7 @@ class Statements:
     def check_conditions(self, flat: Floats) -> None:
         """Raise ValueError if this extended flat vector leaves a constraint without a meaning."""
         if np.isnan(flat).any() and len(owners := self.owners_of(np.flatnonzero(np.isnan(flat)))):
-            raise ValueError(
+            raise Unsatisfiable(
                 "Other constraints rule out what these take as given. "
                 f"Drop them, or allow their conditions a small probability:{self.quote(owners)}"
             )

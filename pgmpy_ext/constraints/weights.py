@@ -26,12 +26,14 @@ class Weights(NamedTuple):
     middle : for each entry, what a ranked node's inner states get on top.
     barrier : for each of its inequalities.
     correlation : for each of its columns, how far its draws move with the others in its block.
+    pooled : for each entry, its part of the parameters that the rows fit freely and the walls may pool.
     """
 
     alpha: Floats
     middle: Floats
     barrier: Floats
     correlation: Floats
+    pooled: Floats
 
 
 def weigh(region: Region, alpha: Floats, counts: Floats) -> Weights:
@@ -53,7 +55,9 @@ def weigh(region: Region, alpha: Floats, counts: Floats) -> Weights:
 
     rows = region.sums @ np.append(counts, np.zeros(region.layout.size - len(counts)))[region.entries]
     from_prior = np.clip(1 - rows / (region.sums @ alpha), 0, 1)
-    return Weights(alpha, middle, barrier, TOGETHER * (1 - share[column_block]) * from_prior)
+    tied = 1 - share[column_block]
+    pooled = (tied * (1 - from_prior))[region.column] * (1 - region.layout.uniform[region.entries])
+    return Weights(alpha, middle, barrier, TOGETHER * tied * from_prior, pooled)
 
 
 def matched_dirichlets(region: Region, posterior: Posterior) -> Floats:

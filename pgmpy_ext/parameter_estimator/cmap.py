@@ -8,9 +8,9 @@ import pandas as pd
 from pgmpy.base import DAG
 
 from pgmpy_ext.constraints.centre import boundary_centre
-from pgmpy_ext.constraints.experts import ExpertPrior, PanelPrior
+from pgmpy_ext.constraints.experts import ExpertPrior
 from pgmpy_ext.constraints.language import Constraint
-from pgmpy_ext.constraints.posterior import Panel
+from pgmpy_ext.constraints.panel import Panel, PanelPrior
 from pgmpy_ext.constraints.published import CentredPrior, choose_sample_sizes
 from pgmpy_ext.constraints.region import Region
 from pgmpy_ext.constraints.report import constraint_report, panel_reports, warn_of_contradictions
@@ -63,7 +63,7 @@ class CMAP(SmallDataEstimator):
         that is beyond chance. With several experts, also its `expert` and the `weight` that it has in the result.
     expert_report_ : DataFrame or None
         With several experts, a row for each: the numbers of `constraints` and of those `contradicted`, the rows'
-        `log_likelihood_gain` over the fit without any expert, and the constraints' mean `weight`.
+        `log_likelihood_gain` under that expert alone over the fit without any, and the constraints' mean `weight`.
     regions_ : dict
         The tables that each expert allows, which `plot_region` draws. A single list has the key None.
     equivalent_sample_size_ : Series or None
