@@ -1,4 +1,4 @@
-"""The CMAP paper's experiment, with its baselines, and a node with 1,000 columns."""
+"""The CMAP paper's experiment, with its baselines, a node with 1,000 columns, and statements of other kinds."""
 
 import time
 from itertools import product
@@ -8,15 +8,18 @@ import numpy as np
 import pandas as pd
 from pgmpy.parameter_estimator import DiscreteBayesianEstimator
 from scipy import sparse
+from scipy.special import expit, rel_entr
 
-from benchmarks.harness import best_time, blank, column_kl, sample, show
+from benchmarks.harness import best_time, blank, column_kl, joint_kl_for, sample, show
 from pgmpy_ext import CMAP, EntropyAdaptive, P, increasing
+from pgmpy_ext.constraints.questions import Question
 from pgmpy_ext.constraints.system import write_out
-from pgmpy_ext.internals import to_cpds
+from pgmpy_ext.internals import network_of, to_cpds
 from pgmpy_ext.tables.counts import count
 from tests.networks import graph, shipped
 
 PER_NODE, TRIES = 15, 100_000
+FAULTS = ["HYPOVOLEMIA", "LVFAILURE", "ANAPHYLAXIS", "PULMEMBOLUS", "INTUBATION", "KINKEDTUBE", "DISCONNECT"]
 
 
 def interview(truth, across, rng):
@@ -108,6 +111,72 @@ def thousand_columns():
     show("Seconds for one node with 1,000 columns under `increasing`", rows)
 
 
+def diagnoses(truth, rng):
+    """Twenty true ranges on Alarm, each for one of its faults given three of a patient's readings."""
+    network, patients = network_of(truth), sample(truth, 20, int(rng.integers(1000, 2000)))
+    readings = [node for node in truth if not truth.out_degree(node)]
+    statements = []
+    for k, patient in enumerate(patients.to_dict("records")):
+        fault = FAULTS[k % len(FAULTS)]
+        given = {name: patient[name] for name in rng.choice(readings, 3, replace=False).tolist()}
+        diagnosis = P(fault, truth.states[fault][0], given)
+        value = Question(diagnosis, network.layout).value(network.tables)
+        width = min(value, 1 - value) / 2
+        low = value - rng.uniform(0, width)
+        statements.append(diagnosis.between(low, low + width))
+    return statements, diagnosis
+
+
+def alarm_diagnoses():
+    truth = shipped("alarm")
+    joint_kl, trials = joint_kl_for(truth), []
+    for seed in range(5):
+        statements, last = diagnoses(truth, np.random.default_rng(seed))
+        data, estimator = sample(truth, 100, seed), CMAP(statements)
+        trials.append(
+            {
+                "fit, s": best_time(lambda e=estimator, d=data: e.fit(blank(truth), d), 2),
+                "one interval, s": best_time(lambda e=estimator, q=last: e.posterior_.query(q), 1),
+                "joint KL": joint_kl(estimator.posterior_.model),
+                "without them": joint_kl(estimator.prior_.posterior_.model),
+            }
+        )
+    show("Twenty statements on diagnoses, with 100 rows", {"alarm": pd.DataFrame(trials).mean().to_dict()})
+
+
+def trend_trial(risk, rng):
+    """KL with and without true trends from 40 rows, the shift in the mean risk, and the intervals' coverage."""
+    parents = list("abcd")
+    codes = rng.integers(3, size=(40, 4))
+    data = pd.DataFrame(codes, columns=parents).assign(y=rng.random(40) < risk[tuple(codes.T)])
+    states = dict.fromkeys(parents, range(3)) | {"y": [False, True]}
+    estimator = CMAP(increasing("y", True, along=parents), states).fit(graph([(p, "y") for p in parents]), data)
+    stated, alone = (fit.credible_intervals("y").xs(True, level="y") for fit in (estimator, estimator.prior_))
+    truth = risk.ravel()
+
+    def kl(estimate):
+        return (rel_entr(truth, estimate) + rel_entr(1 - truth, 1 - estimate)).mean()
+
+    return {
+        "KL": kl(stated.estimate),
+        "KL without": kl(alone.estimate),
+        "shift in mean risk": (stated.estimate - alone.estimate).mean(),
+        "coverage of 90%": ((stated.lower <= truth) & (truth <= stated.upper)).mean(),
+    }
+
+
+def trends():
+    levels = np.indices((3,) * 4)
+    risks = {
+        "no effect": np.full(levels.shape[1:], 0.1),
+        "logistic": expit(levels.sum(0) * 0.6 - 3),
+        "gate": np.where(levels.min(0) > 0, 0.9, 0.05),
+    }
+    rng = np.random.default_rng(0)
+    rows = {name: pd.DataFrame([trend_trial(risk, rng) for _ in range(12)]).mean() for name, risk in risks.items()}
+    show("True `increasing` statements on four parents, with 40 rows", {k: v.to_dict() for k, v in rows.items()})
+
+
 if __name__ == "__main__":
     trial(shipped("asia"), True, 0)  # loads the sampler and cvxpy
     results = {
@@ -123,3 +192,5 @@ if __name__ == "__main__":
             {case: {k[1]: v for k, v in means.items() if k[0] == measure} for case, means in results.items()},
         )
     thousand_columns()
+    alarm_diagnoses()
+    trends()
