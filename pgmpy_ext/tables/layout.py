@@ -69,9 +69,6 @@ class Layout:
         self.column_node = np.repeat(np.arange(len(sizes)), self.n_columns)
         self.column_width = self.cardinality[self.column_node]
         self.column_starts = starts_of(self.column_width)
-        self.entry_column = np.repeat(np.arange(len(self.column_node)), self.column_width)
-        self.entry_node = self.column_node[self.entry_column]
-        self.uniform = 1 / self.column_width[self.entry_column]
 
     def find(self, node: Hashable) -> int:
         """A node's number. Raises ValueError, with the near match, for an unknown name."""
@@ -110,6 +107,21 @@ class Layout:
         """Columns scaled to sum to one; uniform where they are empty."""
         totals = self.spread(flat)
         return np.divide(flat, totals, out=self.uniform.copy(), where=totals > 0)
+
+    @cached_property
+    def entry_column(self) -> Ints:
+        """Each entry's column."""
+        return np.repeat(np.arange(len(self.column_node)), self.column_width)
+
+    @cached_property
+    def entry_node(self) -> Ints:
+        """Each entry's node."""
+        return np.repeat(np.arange(len(self.nodes)), np.diff(self.node_starts))
+
+    @cached_property
+    def uniform(self) -> Floats:
+        """The tables in which all states are equally likely."""
+        return np.repeat(1 / self.cardinality, np.diff(self.node_starts))
 
     @cached_property
     def state_group(self) -> Ints:
