@@ -12,15 +12,33 @@ INNER_OPTIONS: dict[str, Any] = {"no_cpython_wrapper": True, "_nrt": False}
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
+    return _cached(function, OPTIONS)
+
+
+def filler(function: Function) -> Function:
+    """As `kernel`, for a function that only fills in arrays that it is given, and so needs no reference counts.
+
+    Its sums may be taken in any order, so that the processor can add several terms at once.
+    """
+    return _cached(function, {**OPTIONS, "_nrt": False, "fastmath": {"reassoc", "contract"}})
+
+
+def _cached(function: Function, options: dict[str, Any]) -> Function:
     try:
-        return cast(Function, numba.njit(function, cache=True, **OPTIONS))
+        return cast(Function, numba.njit(function, cache=True, **options))
     except RuntimeError:  # neither the package's folder nor the user's cache folder is writable
-        return cast(Function, numba.njit(function, **OPTIONS))
+        return cast(Function, numba.njit(function, **options))
 
 
 def inner(function: Function) -> Function:
-    """Compile a function that allocates nothing and that only kernels of the same file call.
+    """Compile a function that allocates nothing and that only kernels call.
 
-    It needs no entry point for Python and no reference counts, which would cost more than a short loop does.
+    It needs no entry point for Python and no reference counts, which would cost more than a short loop does. A kernel
+    in another file keeps its old machine code when this changes: delete `__pycache__` then.
     """
     return cast(Function, numba.njit(function, **OPTIONS, **INNER_OPTIONS))
+
+
+def inlined(function: Function) -> Function:
+    """As `inner`, for a short function whose many arguments would cost more to pass than its work does."""
+    return cast(Function, numba.njit(function, forceinline=True, **OPTIONS, **INNER_OPTIONS))

@@ -73,7 +73,7 @@ def test_the_naive_bayes_guess_equals_a_hand_calculation():
     np.testing.assert_allclose(found, product / product.sum())
 
 
-@pytest.mark.parametrize("scale", [1, 40, 900])
+@pytest.mark.parametrize("scale", [1, 10, 40, 900])
 def test_the_posterior_equals_bayes_rule_written_with_scipy(monkeypatch, scale):
     start = weights.START / weights.START.sum()
     monkeypatch.setattr(weights, "prior_weights", lambda seen, *_: np.tile(start, (len(seen.node) + 3, 1)))
@@ -133,3 +133,62 @@ def test_intervals_need_a_fit_a_node_and_a_level():
         estimator.credible_intervals("Ill")
     with pytest.raises(ValueError, match="level is 90"):
         estimator.credible_intervals("ill", 90)
+
+
+def test_a_sliver_of_a_row_changes_next_to_nothing():
+    whole, with_sliver = (MixturePrior(LAYOUT).update(COUNTS + sliver * (COUNTS > 0)) for sliver in (0, 1e-7))
+    np.testing.assert_allclose(with_sliver.mean, whole.mean, atol=1e-6)
+    np.testing.assert_allclose(with_sliver.evidence, whole.evidence, atol=1e-5)
+
+
+def test_imputed_rows_that_only_echo_the_tables_do_not_blunt_them():
+    layout = Layout([Variable("a", list("uvwxyz")), Variable("b", list("uvwxyz"))], {"a": [], "b": ["a"]})
+    complete = np.append(np.full(6, 30), 30 * np.eye(6))
+    prior = MixturePrior(layout)
+    alone = tables = prior.update(complete).mean
+    for _ in range(200):
+        tables = prior.update(complete + 3 * layout.spread(complete) * tables, complete).mean
+    np.testing.assert_allclose(tables, alone, rtol=0.25)
+
+
+def risk_beside_gates(events, n_gates):
+    """The interval for y given p = 1, where only p = 0 has had events, in 60 rows."""
+    data = pd.DataFrame({"p": [0, 1] * 30, "y": 0, "switch": np.arange(60) // 15})
+    data.loc[2 * np.arange(events), "y"] = 1
+    gates = {f"gate{k}": data.switch > k % 3 for k in range(n_gates)}
+    model = graph([("p", "y"), *(("switch", gate) for gate in gates)])
+    return EntropyAdaptive({"y": [0, 1]}).fit(model, data.assign(**gates)).credible_intervals("y").loc[1, 1]
+
+
+@pytest.mark.parametrize("events", [0, 1])
+def test_unrelated_gates_do_not_make_a_rare_event_look_impossible(events):
+    alone, beside = risk_beside_gates(events, 0), risk_beside_gates(events, 30)
+    assert beside.estimate == pytest.approx(alone.estimate, rel=0.05)
+    assert beside.upper > stats.beta.ppf(0.8, 0.5, 30.5)
+
+
+@pytest.mark.parametrize("risks", [(0.03, 0.03), (0.03, 0.97), (0.02, 0.4)])
+def test_intervals_cover_rare_events(risks):
+    rng, inside = np.random.default_rng(0), []
+    for _ in range(80):
+        events = rng.binomial(35, risks)
+        data = pd.DataFrame({"p": [0, 0, 1, 1], "y": [0, 1, 0, 1]})
+        estimator = EntropyAdaptive().fit(graph([("p", "y")]), data, np.c_[35 - events, events].ravel())
+        bounds = estimator.credible_intervals("y").loc[0, 1]
+        inside.append(bounds.lower <= risks[0] <= bounds.upper)
+    assert np.mean(inside) >= 0.8
+
+
+@pytest.mark.parametrize("levels", [list("abc"), [1, 2, 3]], ids=["unordered", "ordered"])
+@pytest.mark.parametrize("risk", [0.02, 0.3])
+def test_a_sparse_tables_columns_move_together_so_that_the_overall_risk_is_covered(levels, risk):
+    layout = Layout(
+        [*(Variable(k, levels) for k in range(4)), Variable(4, [0, 1])], {4: range(4), 0: [], 1: [], 2: [], 3: []}
+    )
+    rng, inside = np.random.default_rng(0), []
+    for _ in range(60):
+        table = rng.multinomial(100, np.tile([1 - risk, risk], 81) / 81)
+        posterior = MixturePrior(layout).update(np.append(np.full(12, 100 / 3), table))
+        overall = posterior.sample(200, rng, np.array([4]))[:, 1::2].mean(1)
+        inside.append(np.quantile(overall, 0.05) <= risk <= np.quantile(overall, 0.95))
+    assert np.mean(inside) >= 0.75

@@ -146,7 +146,7 @@ def test_log_loss_equals_enumeration(holes):
 
 def test_stopping_early_warns():
     with pytest.warns(PgmpyExtWarning, match="max_iter=2"):
-        estimator = EntropyAdaptive(max_iter=2).fit(graph([("smoker", "ill")]), hidden_when_well())
+        estimator = EntropyAdaptive(max_iter=2, tol=1e-9).fit(graph([("smoker", "ill")]), hidden_when_well())
     assert (estimator.n_iter_, estimator.converged_) == (2, False)
 
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgmpy_ext.compiled import inner, kernel
-from pgmpy_ext.priors.guesses import N_GUESSES, NAIVE_BAYES, REGRESSION, UNIFORM
-from pgmpy_ext.tables.layout import Bools, Floats, Ints
+from pgmpy_ext.compiled import filler, inlined, inner
+from pgmpy_ext.priors.guesses import N_GUESSES, NAIVE_BAYES, UNIFORM
+from pgmpy_ext.tables.layout import Floats, Ints
 
 STRENGTHS = np.array([0.003, 0.2, 1.0, 5.0, 50.0])  # from all but deterministic to all but equal to the guess
 PEAKS = np.array([12.0, 80.0, 25.0])
@@ -23,7 +23,6 @@ N_STRENGTHS = len(STRENGTHS)
 N_PEAKS = len(PEAKS)
 N_CENTRED = N_GUESSES * N_STRENGTHS
 N_COMPONENTS = N_CENTRED + N_PEAKS
-LEAST_LOG_LIKELIHOOD = -300.0  # beside the best component, which may have no weight; smaller numbers are slow
 MOST_FACTORS = 16  # a longer product is slower than two calls of lgamma
 
 
@@ -57,61 +56,47 @@ def log_rising(start: float, steps: float) -> float:
     return result
 
 
-def log_marginals(starts: Ints, counts: Floats, alpha: Floats, scale: Floats) -> Floats:
-    """Per column, the log probability of its rows under the pseudo-counts `scale[column] * alpha`."""
-    result = np.zeros(len(scale))
-    _log_marginals(starts, counts, alpha, scale, result)
-    return result
-
-
-@kernel
-def _log_marginals(starts: Ints, counts: Floats, alpha: Floats, scale: Floats, out: Floats) -> None:
-    for column in range(len(scale)):
-        rows = 0.0
-        strength = 0.0
-        for entry in range(starts[column], starts[column + 1]):
-            strength += scale[column] * alpha[entry]
-            if counts[entry] > 0:
-                rows += counts[entry]
-                out[column] += log_rising(scale[column] * max(alpha[entry], 1e-12), counts[entry])
-        if rows > 0:
-            out[column] -= log_rising(strength, rows)
-
-
-@inner
-def _leak(peak: int, n_states: int) -> float:
+@inlined
+def leak(peak: int, n_states: int) -> float:
+    """A peaked component's pseudo-count for each state but the one with the peak."""
     return LEAKS[peak] / math.sqrt(max(n_states - 1, 1))
 
 
-@inner
-def _peak_strength(peak: int, n_states: int) -> float:
-    return PEAKS[peak] + _leak(peak, n_states) * (n_states - 1)
+@inlined
+def peak_strength(peak: int, n_states: int) -> float:
+    """The sum of a peaked component's pseudo-counts."""
+    return PEAKS[peak] + leak(peak, n_states) * (n_states - 1)
 
 
 @inner
-def _place_peak(peak: int, counts: Floats, guesses: Floats, first: int, end: int, chances: Floats) -> float:
-    """Fill in the posterior chance that the peak lies on each state, and return the log of their normaliser."""
-    leak = _leak(peak, end - first)
+def place_peak(peak: int, counts: Floats, guesses: Floats, first: int, end: int, chances: Floats) -> float:
+    """Fill in the chance that the peak lies on each state, ∝ guess · rising(peak, count) / rising(leak, count).
+
+    Returns the log of the sum of those terms.
+    """
+    column = counts[first:end]
+    guess = guesses[PEAK_GUESSES[peak]][first:end]
     largest = 0.0
-    for entry in range(first, end):
-        chances[entry - first] = log_rising(PEAKS[peak], counts[entry]) - log_rising(leak, counts[entry])
-        largest = max(largest, chances[entry - first])
+    for state in range(len(column)):
+        if column[state] > 0:
+            chances[state] = log_rising(PEAKS[peak], column[state]) - log_rising(leak(peak, len(column)), column[state])
+            largest = max(largest, chances[state])
     unseen = math.exp(-largest)
     total = 0.0
-    for state in range(end - first):
-        lift = math.exp(chances[state] - largest) if counts[first + state] > 0 else unseen
-        chances[state] = guesses[PEAK_GUESSES[peak], first + state] * lift
+    for state in range(len(column)):
+        chances[state] = guess[state] * (math.exp(chances[state] - largest) if column[state] > 0 else unseen)
         total += chances[state]
-    for state in range(end - first):
-        chances[state] /= total
+    scale = 1 / total
+    for state in range(len(column)):
+        chances[state] *= scale
     return largest + math.log(total)
 
 
-@inner
-def _total(values: Floats, first: int, end: int) -> float:
+@inlined
+def _total(values: Floats) -> float:
     total = 0.0
-    for entry in range(first, end):
-        total += values[entry]
+    for k in range(len(values)):
+        total += values[k]
     return total
 
 
@@ -120,99 +105,66 @@ def _space(starts: Ints) -> Floats:
     return np.empty((N_PEAKS, (starts[1:] - starts[:-1]).max(initial=0)))
 
 
-def seen_columns(starts: Ints, counts: Floats) -> Ints:
-    """The columns that have rows."""
-    return np.flatnonzero(np.add.reduceat(counts, starts[:-1]))
-
-
-def likelihoods(
-    starts: Ints, seen: Ints, counts: Floats, guesses: Floats, has_regression: Bools
-) -> tuple[Floats, Floats]:
-    """The probability of each seen column's rows: (columns, components) of at most 1, and the log of their factor."""
-    logs = np.zeros((len(seen), N_COMPONENTS))
-    _log_likelihoods(starts, seen, counts, guesses, has_regression, _space(starts)[0], logs)
-    log_scales = logs.max(1)
-    logs -= log_scales[:, None]
-    return np.exp(np.maximum(logs, LEAST_LOG_LIKELIHOOD, out=logs), out=logs), log_scales
-
-
-@kernel
-def _log_likelihoods(
-    starts: Ints, seen: Ints, counts: Floats, guesses: Floats, has_regression: Bools, chances: Floats, out: Floats
-) -> None:
-    """Σ log_rising(pseudo-count, count) - log_rising(strength, rows), added to `out` (seen columns, components)."""
-    for row in range(len(seen)):
-        first = starts[seen[row]]
-        end = starts[seen[row] + 1]
-        n_states = end - first
-        rows = _total(counts, first, end)
-        logs = out[row]
-        for k in range(N_STRENGTHS):
-            denominator = log_rising(STRENGTHS[k] * n_states / 2, rows)
-            for guess in range(N_GUESSES):
-                logs[guess * N_STRENGTHS + k] -= denominator
-            if not has_regression[row]:
-                logs[REGRESSION * N_STRENGTHS + k] = -math.inf
-        for peak in range(N_PEAKS):
-            logs[N_CENTRED + peak] += _place_peak(peak, counts, guesses, first, end, chances)
-            logs[N_CENTRED + peak] -= log_rising(_peak_strength(peak, n_states), rows)
-        for entry in range(first, end):
-            if counts[entry] == 0:
-                continue
-            for guess in range(N_GUESSES if has_regression[row] else REGRESSION):
-                for k in range(N_STRENGTHS):
-                    pseudo_count = STRENGTHS[k] * n_states / 2 * guesses[guess, entry]
-                    logs[guess * N_STRENGTHS + k] += log_rising(pseudo_count, counts[entry])
-            for peak in range(N_PEAKS):
-                logs[N_CENTRED + peak] += log_rising(_leak(peak, n_states), counts[entry])
-
-
 def means(columns: Columns) -> Floats:
     """Per entry, Σ weight · (pseudo-count + count) / (strength + rows) over the components."""
-    result = np.zeros(len(columns.counts))
-    _add_means(columns, _space(columns.starts)[0], result)
+    result = np.empty(len(columns.counts))
+    _fill_means(columns, np.empty(N_GUESSES), np.empty(N_PEAKS), _space(columns.starts)[0], result)
     return result
 
 
-@kernel
-def _add_means(columns: Columns, chances: Floats, out: Floats) -> None:
+@filler
+def _fill_means(columns: Columns, on_guess: Floats, on_peak: Floats, chances: Floats, out: Floats) -> None:
+    on_count = 0.0
+    leaked = 0.0
     for column in range(len(columns.weight_row)):
         first = columns.starts[column]
         end = columns.starts[column + 1]
-        n_states = end - first
-        weights = columns.weights[columns.weight_row[column]]
-        rows = _total(columns.counts, first, end)
+        rows = _total(columns.counts[first:end])
+        row = columns.weight_row[column]
+        if column == 0 or row != columns.weight_row[column - 1]:  # a run of empty columns shares its factors
+            on_count, leaked = _factors(columns.weights[row], end - first, rows, on_guess, on_peak)
         mean = out[first:end]
-        per_count = 0.0
-        for guess in range(N_GUESSES):
-            pull = 0.0
-            for k in range(N_STRENGTHS):
-                strength = STRENGTHS[k] * n_states / 2
-                share = weights[guess * N_STRENGTHS + k] / (strength + rows)
-                per_count += share
-                pull += share * strength
-            _add(pull, columns.guesses[guess][first:end], mean)
-        leaked = 0.0
-        for peak in range(N_PEAKS):
-            share = weights[N_CENTRED + peak] / (_peak_strength(peak, n_states) + rows)
-            per_count += share
-            leaked += share * _leak(peak, n_states)
-            pull = share * (PEAKS[peak] - _leak(peak, n_states))
-            if rows > 0:
-                _place_peak(peak, columns.counts, columns.guesses, first, end, chances)
-                _add(pull, chances, mean)
-            else:
-                _add(pull, columns.guesses[PEAK_GUESSES[peak]][first:end], mean)
-        _add(per_count, columns.counts[first:end], mean)
-        scale = 1 / (_total(out, first, end) + leaked * n_states)
-        for state in range(n_states):
-            mean[state] = (mean[state] + leaked) * scale
+        for state in range(len(mean)):
+            entry = np.uintp(first + state)  # an index that cannot be negative needs no test
+            value = leaked + on_count * columns.counts[entry]
+            for guess in range(N_GUESSES):
+                value += on_guess[guess] * columns.guesses[guess, entry]
+            mean[state] = value
+        if rows > 0:
+            for peak in range(N_PEAKS):
+                place_peak(peak, columns.counts, columns.guesses, first, end, chances)
+                for state in range(len(mean)):
+                    mean[state] += on_peak[peak] * chances[state]
+        scale = 1 / _total(mean)
+        for state in range(len(mean)):
+            mean[state] *= scale
 
 
 @inner
-def _add(factor: float, values: Floats, out: Floats) -> None:
-    for k in range(len(out)):
-        out[k] += factor * values[k]
+def _factors(weights: Floats, n_states: int, rows: float, on_guess: Floats, on_peak: Floats) -> tuple[float, float]:
+    """A mean is linear in the guesses, the peaks' chances and the counts.
+
+    Fill in the factors of the first two, and return that of the counts and the constant term.
+    """
+    on_count = 0.0
+    leaked = 0.0
+    for guess in range(N_GUESSES):
+        on_guess[guess] = 0.0
+    for k in range(N_STRENGTHS):
+        strength = STRENGTHS[k] * n_states / 2
+        scale = 1 / (strength + rows)
+        for guess in range(N_GUESSES):
+            share = weights[guess * N_STRENGTHS + k] * scale
+            on_count += share
+            on_guess[guess] += share * strength
+    for peak in range(N_PEAKS):
+        share = weights[N_CENTRED + peak] / (peak_strength(peak, n_states) + rows)
+        on_count += share
+        leaked += share * leak(peak, n_states)
+        on_peak[peak] = share * (PEAKS[peak] - leak(peak, n_states))
+        if rows == 0:  # then a peak's chances are its guess
+            on_guess[PEAK_GUESSES[peak]] += on_peak[peak]
+    return on_count, leaked
 
 
 def variances(columns: Columns, mean: Floats) -> Floats:
@@ -222,14 +174,14 @@ def variances(columns: Columns, mean: Floats) -> Floats:
     return result
 
 
-@kernel
+@filler
 def _add_variances(columns: Columns, mean: Floats, chances: Floats, result: Floats) -> None:
     for column in range(len(columns.weight_row)):
         first = columns.starts[column]
         end = columns.starts[column + 1]
         n_states = end - first
         weights = columns.weights[columns.weight_row[column]]
-        rows = _total(columns.counts, first, end)
+        rows = _total(columns.counts[first:end])
         out = result[first - columns.starts[0] :]
         for component in range(N_CENTRED):
             strength = STRENGTHS[component % N_STRENGTHS] * n_states / 2
@@ -237,11 +189,11 @@ def _add_variances(columns: Columns, mean: Floats, chances: Floats, result: Floa
                 alpha = strength * columns.guesses[component // N_STRENGTHS, entry] + columns.counts[entry]
                 out[entry - first] += weights[component] * _square_distance(alpha, strength + rows, mean[entry])
         for peak in range(N_PEAKS):
-            _place_peak(peak, columns.counts, columns.guesses, first, end, chances)
-            total = _peak_strength(peak, n_states) + rows
+            place_peak(peak, columns.counts, columns.guesses, first, end, chances)
+            total = peak_strength(peak, n_states) + rows
             for entry in range(first, end):
                 on_peak = _square_distance(PEAKS[peak] + columns.counts[entry], total, mean[entry])
-                off_peak = _square_distance(_leak(peak, n_states) + columns.counts[entry], total, mean[entry])
+                off_peak = _square_distance(leak(peak, n_states) + columns.counts[entry], total, mean[entry])
                 chance = chances[entry - first]
                 out[entry - first] += weights[N_CENTRED + peak] * (chance * on_peak + (1 - chance) * off_peak)
 
@@ -260,7 +212,7 @@ def pick_parameters(columns: Columns, for_component: Floats, for_peak: Floats) -
     return alpha
 
 
-@kernel
+@filler
 def _fill_parameters(columns: Columns, for_component: Floats, for_peak: Floats, chances: Floats, alpha: Floats) -> None:
     for column in range(len(columns.weight_row)):
         first = columns.starts[column]
@@ -268,7 +220,7 @@ def _fill_parameters(columns: Columns, for_component: Floats, for_peak: Floats, 
         n_states = end - first
         weights = columns.weights[columns.weight_row[column]]
         for peak in range(N_PEAKS):
-            _place_peak(peak, columns.counts, columns.guesses, first, end, chances[peak])
+            place_peak(peak, columns.counts, columns.guesses, first, end, chances[peak])
         for draw in range(for_peak.shape[1]):
             component = _pick(weights, for_component[column, draw])
             if component < N_CENTRED:
@@ -279,7 +231,7 @@ def _fill_parameters(columns: Columns, for_component: Floats, for_peak: Floats, 
             else:
                 peak = component - N_CENTRED
                 for entry in range(first, end):
-                    alpha[entry, draw] = _leak(peak, n_states) + columns.counts[entry]
+                    alpha[entry, draw] = leak(peak, n_states) + columns.counts[entry]
                 state = _pick(chances[peak][:n_states], for_peak[column, draw])
                 alpha[first + state, draw] = PEAKS[peak] + columns.counts[first + state]
 

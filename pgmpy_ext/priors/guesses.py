@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgmpy_ext.compiled import inner, kernel
+from pgmpy_ext.compiled import inlined, inner, kernel
 from pgmpy_ext.priors.families import Families, Shapes
 from pgmpy_ext.tables.layout import Floats, Ints
 
@@ -88,7 +88,7 @@ def _guess_tables(shapes: Shapes, counts: Floats, guesses: Floats) -> None:
         _guess_columns(table, sizes, place, pools, parent_weights, guesses, start)
 
 
-@inner
+@inlined
 def _cast_votes(counts: Floats, votes: Floats) -> float:
     """Fill in a column's votes, and return their sum."""
     rows = 0.0
@@ -100,7 +100,7 @@ def _cast_votes(counts: Floats, votes: Floats) -> float:
     return rows * scale
 
 
-@inner
+@inlined
 def _locate(column: int, n_columns: int, sizes: Ints, place: Place) -> None:
     """Fill in a column's groups and lines. Its number has a digit per parent; a line's number lacks one of them."""
     first_group = 0
@@ -138,7 +138,7 @@ def _fill_pools(table: Floats, sizes: Ints, place: Place, pools: Pools) -> None:
                 pools.line_votes[line, state] += place.votes[state]
 
 
-@inner
+@inlined
 def _share_votes(voters: float, pools: Pools, place: Place) -> None:
     """Fill in `overall`, smoothed by one uniform vote, and `by_parent`, smoothed by one vote like `overall`."""
     n_states = len(place.votes)
@@ -189,7 +189,7 @@ def _guess_columns(
         end = first + n_states
         _neighbours(pools, place, guesses[NEIGHBOURS][first:end])
         _naive_bayes(counts, pools, place, guesses[NAIVE_BAYES][first:end])
-        _contrast(place, guesses[CONTRAST][first:end])
+        _contrast(counts, pools, guesses[CONTRAST][first:end])
         _weakest_link(place, guesses[WEAKEST_LINK][first:end])
         _best_parent(place, parent_weights, guesses[BEST_PARENT][first:end])
     for entry in range(start, start + len(table)):
@@ -197,7 +197,7 @@ def _guess_columns(
         guesses[REGRESSION, entry] = 1 / n_states
 
 
-@inner
+@inlined
 def _neighbours(pools: Pools, place: Place, out: Floats) -> None:
     """The votes of the columns that differ in one parent, and one uniform vote."""
     for state in range(len(out)):
@@ -208,7 +208,7 @@ def _neighbours(pools: Pools, place: Place, out: Floats) -> None:
     _normalise(out)
 
 
-@inner
+@inlined
 def _naive_bayes(counts: Floats, pools: Pools, place: Place, out: Floats) -> None:
     """P(state) Π P(parent's state | state), from counts and one uniform row."""
     for state in range(len(out)):
@@ -221,15 +221,15 @@ def _naive_bayes(counts: Floats, pools: Pools, place: Place, out: Floats) -> Non
     _normalise(out)
 
 
-@inner
-def _contrast(place: Place, out: Floats) -> None:
-    """The states that the other columns do not take."""
+@inlined
+def _contrast(counts: Floats, pools: Pools, out: Floats) -> None:
+    """The inverse of the other columns' counts and one uniform row. For a binary sensor, that is their mirror image."""
     for state in range(len(out)):
-        out[state] = 1 / place.overall[state]
+        out[state] = 1 / (pools.group_counts[WHOLE_TABLE, state] - counts[state] + 1 / len(out))
     _normalise(out)
 
 
-@inner
+@inlined
 def _weakest_link(place: Place, out: Floats) -> None:
     """The least probability that any one parent gives."""
     for state in range(len(out)):
@@ -240,7 +240,7 @@ def _weakest_link(place: Place, out: Floats) -> None:
     _normalise(out)
 
 
-@inner
+@inlined
 def _best_parent(place: Place, parent_weights: Floats, out: Floats) -> None:
     """What each parent alone predicts, weighted by how well it does so."""
     for state in range(len(out)):
@@ -251,7 +251,7 @@ def _best_parent(place: Place, parent_weights: Floats, out: Floats) -> None:
     _normalise(out)
 
 
-@inner
+@inlined
 def _normalise(values: Floats) -> None:
     """Scale to a sum of one. Zeros become the uniform distribution."""
     total = 0.0

@@ -1,7 +1,7 @@
 """The default prior: for each column, a mixture of Dirichlets whose weights are learnt from the network's own counts.
 
-`guesses.py` gives the means that the components are centred on, `components.py` the components, and `weights.py`
-their weights. Those are compiled, and so imported on first use.
+`guesses.py` gives the means that the components are centred on, `components.py` the components, `likelihood.py`
+how well each predicts a column, and `weights.py` their weights. Those are compiled, and so imported on first use.
 """
 
 from typing import TYPE_CHECKING
@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from pgmpy_ext.priors.components import Columns
 
 
+# Under EM, for `witnessed_counts`
+FEW_ROWS = 3.0  # added to a column's complete and expected rows, so that one with no complete row still says something
+HALF_BELIEVED = 0.7  # an entry that only imputed rows fill counts for half of them when they are this many
+
+
 class MixturePrior:
     """The default prior."""
 
@@ -31,29 +36,41 @@ class MixturePrior:
     def update(self, counts: Floats, complete: Floats | None = None) -> "Mixture":
         from pgmpy_ext.priors import components, weights
         from pgmpy_ext.priors.guesses import guess
+        from pgmpy_ext.priors.likelihood import likelihoods
 
         layout = self.layout
         counts = np.ascontiguousarray(counts, float)
         guesses = guess(self.families, counts)
-        seen = components.seen_columns(layout.column_starts, counts)
-        node = layout.column_node[seen]
-        likelihood, log_scales = components.likelihoods(
-            layout.column_starts, seen, counts, guesses, self.has_regression[node]
-        )
+        witnessed = counts if complete is None else witnessed_counts(layout, counts, complete)
+        seen = likelihoods(layout, witnessed, guesses, self.has_regression)
         kinds = weights.kinds_of(self.families.shapes, counts if complete is None else complete)
-        mixing = weights.prior_weights(weights.Seen(node, likelihood), kinds, self.has_regression)
+        mixing = weights.prior_weights(seen, kinds, self.has_regression)
 
         # Bayes' rule, for the columns that have rows
-        joint = mixing[: len(seen)]
-        joint *= likelihood
+        n_seen = len(seen.columns)
+        joint = mixing[:n_seen]
+        joint *= seen.likelihood
         marginal = np.einsum("ck->c", joint)
         joint /= marginal[:, None]
-        evidence = np.bincount(node, np.log(marginal) + log_scales, len(layout.nodes)).astype(float)
+        evidence = np.bincount(seen.node, np.log(marginal) + seen.log_best, len(layout.nodes)).astype(float)
 
-        weight_row = layout.column_node + len(seen)
-        weight_row[seen] = np.arange(len(seen))
+        weight_row = layout.column_node + n_seen
+        weight_row[seen.columns] = np.arange(n_seen)
         columns = components.Columns(layout.column_starts, counts, guesses, mixing, weight_row)
         return Mixture(layout, components.means(columns), columns, evidence)
+
+
+def witnessed_counts(layout: Layout, expected: Floats, complete: Floats) -> Floats:
+    """The expected counts, as evidence about which prior suits.
+
+    Imputed rows partly echo the tables that they were imputed from, so a column is scaled down by the root of its
+    share of complete rows. And a fraction of a row on a state that no complete row has is mostly such an echo. Taken
+    as seen, it would hide that the column is sharp, which would raise the fraction further. The complete rows alone
+    would not do: unless cells are missing completely at random, they are a biased sample.
+    """
+    complete_share = (layout.totals(complete) + FEW_ROWS) / (layout.totals(expected) + FEW_ROWS)
+    scaled = expected * np.sqrt(complete_share)[layout.entry_column]
+    return np.where(complete > 0, scaled, scaled**3 / (scaled**2 + HALF_BELIEVED**2))
 
 
 class Mixture(Posterior):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgmpy_ext.compiled import inner, kernel
+from pgmpy_ext.compiled import filler, inner
 from pgmpy_ext.priors.design import Design, design_of
 from pgmpy_ext.priors.families import Axis
 from pgmpy_ext.tables.layout import Floats
@@ -84,7 +84,7 @@ def regress(axes: tuple[Axis, ...], counts: Floats, out: Floats) -> None:
     _regress(design, counts.reshape(-1, n_states), fits, column, out.reshape(-1, n_states))
 
 
-@kernel
+@filler
 def _regress(design: Design, counts: Floats, fits: Fits, column: Column, out: Floats) -> None:
     evidence = fits.evidence
     best = -math.inf

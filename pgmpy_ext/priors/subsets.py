@@ -136,7 +136,7 @@ class Sources:
 
     def _predict(self, counts: Floats, given: Floats) -> Floats:
         """Per node, the log probability of some rows after others, under Jeffreys' prior."""
-        from pgmpy_ext.priors.components import log_marginals
+        from pgmpy_ext.priors.likelihood import log_marginals
 
         layout = self.layout
         by_column = log_marginals(layout.column_starts, counts, given + 0.5, np.ones(len(layout.column_node)))
@@ -169,7 +169,7 @@ def shift(centre: Floats, counts: Floats, state_group: Ints, entry_column: Ints)
 
 def log_evidence(layout: Layout, counts: Floats, means: Floats, rows: Floats) -> Floats:
     """(closeness, nodes): the log probability of the target's rows. `means` is a subset's centre, then its shift."""
-    from pgmpy_ext.priors.components import log_marginals
+    from pgmpy_ext.priors.likelihood import log_marginals
 
     by_column = [
         log_marginals(layout.column_starts, counts, means[shifted], strength)

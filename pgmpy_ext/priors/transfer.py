@@ -10,7 +10,7 @@ import numpy as np
 
 from pgmpy_ext.priors.base import Posterior, SourceCounts, dirichlet_variance
 from pgmpy_ext.priors.draws import Selection, draw_categories, draw_with_doubt
-from pgmpy_ext.priors.mixture import Mixture, MixturePrior
+from pgmpy_ext.priors.mixture import Mixture, MixturePrior, witnessed_counts
 from pgmpy_ext.priors.subsets import (
     ALL_SUBSETS,
     CLOSENESS,
@@ -53,13 +53,14 @@ class TransferPrior:
         layout = self.layout
         own = self.own.update(counts, complete)
         counts = own.columns.counts
+        witnessed = counts if complete is None else witnessed_counts(layout, counts, complete)
         complete = counts if complete is None else complete
         subsets = self._subsets(complete)
         means = np.array(
             [[s.centre, shift(s.centre, counts, layout.state_group, layout.entry_column)] for s in subsets]
         )
-        evidence = np.array([log_evidence(layout, counts, mean, s.rows) for mean, s in zip(means, subsets)])
-        observed_share = per_node(layout, complete) / np.maximum(per_node(layout, counts), 1e-300)
+        evidence = np.array([log_evidence(layout, witnessed, mean, s.rows) for mean, s in zip(means, subsets)])
+        observed_share = (per_node(layout, complete) / np.maximum(per_node(layout, witnessed), 1e-300)).clip(max=1)
         log_factors = (evidence - own.evidence) * observed_share
         hypotheses = _weigh(subsets, self.sources.covers, log_factors, observed_share > 0)
         return TransferPosterior(own, self.sources.sources, subsets, means, hypotheses)

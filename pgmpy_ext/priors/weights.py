@@ -7,14 +7,13 @@ A node that nearly always takes one state is a rare event, however deterministic
 logical gates, nor are gates a sign that it cannot happen. So such nodes are a kind that learns only from itself.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from pgmpy_ext.compiled import inner, kernel
+from pgmpy_ext.compiled import filler, inlined, inner
 from pgmpy_ext.priors.components import N_COMPONENTS, N_PEAKS, N_STRENGTHS
 from pgmpy_ext.priors.families import Shapes
 from pgmpy_ext.priors.guesses import N_GUESSES, REGRESSION
+from pgmpy_ext.priors.likelihood import Seen
 from pgmpy_ext.tables.layout import Bools, Floats, Ints
 
 STRENGTH_WEIGHTS = np.array([0.09, 0.2, 0.41, 0.25, 0.05])  # shared equally by the guesses other than the regression
@@ -28,9 +27,10 @@ USUAL_SHARE = 0.95  # of a node's rows; a state with this share makes the others
 NETWORK_INERTIA = 8.0
 KIND_INERTIA = 4.0
 NODE_INERTIA = 3.0
-NETWORK_STEPS = 10
-KIND_STEPS = 5
-NODE_STEPS = 4
+# Steps of EM, which trade time for a little accuracy
+NETWORK_STEPS = 5
+KIND_STEPS = 10
+NODE_STEPS = 3
 
 N_KINDS = 4
 ROOT, ONE_PARENT, MORE_PARENTS, RARE_EVENT = range(N_KINDS)
@@ -45,13 +45,6 @@ def _per_component(by_strength: Floats, regression: Floats, peak: float) -> Floa
 START = _per_component(STRENGTH_WEIGHTS / (N_GUESSES - 1), np.zeros(N_STRENGTHS), PEAK_WEIGHT)
 REGRESSION_START = _per_component(np.zeros(N_STRENGTHS), REGRESSION_WEIGHTS, 0)
 NOT_A_GATE_FACTORS = _per_component(NOT_A_GATE, NOT_A_GATE, 1)
-
-
-class Seen(NamedTuple):
-    """The columns that have rows."""
-
-    node: Ints
-    likelihood: Floats  # (columns, components), up to a factor per column
 
 
 def kinds_of(shapes: Shapes, counts: Floats) -> Ints:
@@ -81,7 +74,7 @@ def prior_weights(seen: Seen, kinds: Ints, has_regression: Bools) -> Floats:
 
     by_node = _pool(seen, np.arange(len(kinds)), by_kind[kinds], NODE_INERTIA, NODE_STEPS - 1)
     weights = np.empty((len(seen.node) + len(kinds), N_COMPONENTS))
-    _last_step(seen, by_kind[kinds], by_node, weights)
+    _last_step(seen, NODE_INERTIA * by_kind[kinds], by_node, weights)
     return weights
 
 
@@ -92,7 +85,7 @@ def _pool(seen: Seen, group: Ints, start: Floats, inertia: float, steps: int) ->
     return weights
 
 
-@kernel
+@filler
 def _expectation_maximisation(
     seen: Seen, group: Ints, start: Floats, inertia: float, steps: int, sums: Floats, weights: Floats
 ) -> None:
@@ -109,13 +102,13 @@ def _expectation_maximisation(
         _normalise(sums, weights)
 
 
-@kernel
-def _last_step(seen: Seen, start: Floats, weights: Floats, out: Floats) -> None:
+@filler
+def _last_step(seen: Seen, anchor: Floats, weights: Floats, out: Floats) -> None:
     """One more step of EM for the nodes, after which each column takes its own term out again."""
     sums = out[len(seen.node) :]
-    for node in range(len(start)):
+    for node in range(len(anchor)):
         for k in range(N_COMPONENTS):
-            sums[node, k] = NODE_INERTIA * start[node, k]
+            sums[node, k] = anchor[node, k]
     for column in range(len(seen.node)):
         node = seen.node[column]
         _add_posterior(1.0, weights[node], seen.likelihood[column], sums[node])
@@ -127,13 +120,13 @@ def _last_step(seen: Seen, start: Floats, weights: Floats, out: Floats) -> None:
     _normalise(out, out)
 
 
-@inner
+@inlined
 def _add_posterior(factor: float, weights: Floats, likelihood: Floats, sums: Floats) -> None:
     marginal = 0.0
-    for k in range(N_COMPONENTS):
+    for k in range(len(weights)):
         marginal += weights[k] * likelihood[k]
     scale = factor / marginal
-    for k in range(N_COMPONENTS):
+    for k in range(len(weights)):
         sums[k] += weights[k] * likelihood[k] * scale
 
 
@@ -148,7 +141,7 @@ def _normalise(sums: Floats, out: Floats) -> None:
             out[row, k] = sums[row, k] * scale
 
 
-@kernel
+@filler
 def _mark_rare_events(shapes: Shapes, counts: Floats, totals: Floats, kinds: Ints) -> None:
     """Mark the nodes in which one state has `USUAL_SHARE` of all rows, and at least half of those of each column."""
     for node in range(len(kinds)):
