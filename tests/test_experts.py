@@ -100,6 +100,20 @@ def test_tables_that_a_statement_does_not_involve_stay_as_they_were():
     assert estimator.parameters_[1].variable == "ill"
 
 
+def test_a_statement_that_the_graph_makes_true_changes_nothing():
+    estimator = CMAP(P("ill", "yes", do={"cough": "bad"}) >= ILL, STATES).fit(graph(), DATA)
+    assert gap(estimator.parameters_, estimator.prior_.parameters_) == 0
+
+
+def test_many_empty_columns_do_not_make_an_overall_rate_sure():
+    model, rows, states = family(np.full((2,) * 9, 0.3), 100, 0)
+    limit = rows.y.mean() - 0.07
+    posterior = CMAP(P("y", 1) <= limit, states).fit(model, rows).posterior_
+    # A single coin with these rows is the most that could be known.
+    coin = np.random.default_rng(0).beta(rows.y.sum() + 1, (1 - rows.y).sum() + 1, 100_000)
+    assert posterior.draws(P("y", 1), 200).std() > 0.5 * coin[coin <= limit].std()
+
+
 @quiet
 def test_the_report_says_how_each_statement_was_read():
     readings = {
@@ -117,7 +131,13 @@ def test_the_report_says_how_each_statement_was_read():
     ("expert", "options", "message"),
     [
         ([ILL >= 0.6, P("ill", "no") >= 0.5], {}, r"cannot all hold.*\n.*>= 0.6\n.*>= 0.5$"),
-        ([ILL >= 0.6, P("ill", "yes", everywhere=True) <= 0.5], {}, r"No tables were found.*\n  P\('ill', 'yes'\) >="),
+        (
+            [ILL >= 0.6, P("ill", "yes", everywhere=True) <= 0.5],
+            {},
+            r"No tables.*\n.*>= 0.6\nwhile these hold:\n.*0.5$",
+        ),
+        ([P("cough", "bad") == 0, DIAGNOSIS.between(0.4, 0.5)], {}, r"rule out what these.*\n.*0.5\)$"),
+        ([P("cough", "no") >= 1, DIAGNOSIS >= 0.4], {}, r"rule out what these.*\n.*>= 0.4$"),
         (
             [P("cough", "bad", everywhere=True) == 0, DIAGNOSIS >= 0.5],
             {},
@@ -136,7 +156,7 @@ def test_what_cannot_be_fitted_is_quoted(expert, options, message):
 
 
 def test_a_dependence_that_the_graph_lacks_is_refused():
-    with pytest.raises(ValueError, match="dependence that the graph lacks"):
+    with pytest.raises(ValueError, match="cannot all hold in the tables of this graph"):
         graph([("age", "ill")], ["cough"]).fit(DATA, CMAP(DIAGNOSIS >= ILL + 0.1))
 
 

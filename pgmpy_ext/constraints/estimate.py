@@ -9,6 +9,7 @@ from pgmpy_ext.tables.layout import Floats
 
 LINK_WEIGHT = 1e-3  # of a probability that takes inference, whose doubt the tables' own weights already carry
 SETTLED = 1e-7  # the gain in the objective at which the search under links ends
+MOST_QUOTED = 5
 FALLBACK_WEIGHTS = (0.3, 100.0)  # pseudo-counts added to every entry for a smoother search, if the first one fails
 
 
@@ -24,42 +25,43 @@ def best_tables(
     flat[region.entries] = region.point(slack)
     if not region.links:
         return flat[: len(tables)]
-    region.statements.check_conditions(region.statements.extension.extend(flat[: len(tables)]))
+    implied = region.statements.extension.extend(flat[: len(tables)])
+    region.statements.refuse_conditions(np.flatnonzero(np.isnan(implied)))
     weights = region.wall_weights(np.where(region.in_tables, alpha, LINK_WEIGHT), barrier)
-    failed = []
     for part in linked_parts(region).values():
-        slack[part.walls], met = _close(region, part, weights, slack, flat, tolerance)
-        failed += [] if met else [link.entry for link in part.links]
+        slack[part.walls] = _close(region, part, weights, slack, flat, tolerance)
     flat[region.entries] = region.point(slack)
-    if failed:
-        _refuse(region, flat[: len(tables)], failed)
+    _check_links(region, flat[: len(tables)])
     return flat[: len(tables)]
 
 
-def _close(
-    region: Region, part: Part, weights: Floats, slack: Floats, flat: Floats, tolerance: float
-) -> tuple[Floats, bool]:
-    """The links make the region non-convex. A search that gets stuck starts again nearer the centre, links first."""
+def _close(region: Region, part: Part, weights: Floats, slack: Floats, flat: Floats, tolerance: float) -> Floats:
+    """The links make the region non-convex, so a search may get stuck.
+
+    It then starts again with pseudo-counts that keep it from the corners. It closes the links first, and from there
+    takes the pseudo-counts away step by step.
+    """
     own = weights[None, part.walls]
-    found, met = part.close_links(own, slack[None, part.walls], flat, tolerance)
-    if met[0]:
-        return found[0], True
-    for added in FALLBACK_WEIGHTS:
+    first, met = part.close_links(own, slack[None, part.walls], flat, tolerance)
+    for added in () if met[0] else FALLBACK_WEIGHTS:
         start, _ = part.polytope.maximise(own + added, region.centre[part.walls])
-        feasible, met = part.close_links(own + added, start, flat, None)
+        best, met = part.close_links(own + added, start, flat, None)
         if met[0]:
-            found, met = part.close_links(own, feasible, flat, tolerance)
-            return (found if met[0] else feasible)[0], True
-    return feasible[0], False
+            for share in (0.1, 0.01, 0.001, 0):
+                found, met = part.close_links(own + share * added, best, flat, tolerance)
+                best = found if met[0] else best
+            return best[0]
+    return first[0]
 
 
-def _refuse(region: Region, tables: Floats, entries: list[int]) -> None:
-    statements, layout = region.statements, region.layout
-    flat = statements.extension.extend(tables)
-    statements.check_conditions(flat)
-    broken = statements.system.owner[statements.system.slack(flat) < 0]
-    involved = statements.owners_of(np.flatnonzero(np.isin(layout.entry_column, layout.entry_column[entries])))
+def _check_links(region: Region, tables: Floats) -> None:
+    statements = region.statements
+    broken = region.broken_by(tables)
+    if not len(broken):
+        return
+    others = np.setdiff1d(statements.system.owner, broken)
+    beside = f"\nwhile these hold:{statements.quote(others)}" if 0 < len(others) <= MOST_QUOTED else ""
     raise Unsatisfiable(
-        "No tables were found that meet all constraints. They may contradict each other, or need a dependence that "
-        f"the graph lacks. These stay broken:{statements.quote(broken if len(broken) else involved)}"
+        "No tables were found that meet all constraints. They may contradict each other, rule out a condition, or "
+        f"need a dependence that the graph lacks. These stay broken:{statements.quote(broken)}{beside}"
     )

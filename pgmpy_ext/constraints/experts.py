@@ -8,7 +8,7 @@ from scipy.special import expit, xlogy
 from pgmpy_ext.constraints.estimate import best_tables
 from pgmpy_ext.constraints.posterior import Constrained
 from pgmpy_ext.constraints.region import Region
-from pgmpy_ext.constraints.weights import matched_dirichlets, weigh
+from pgmpy_ext.constraints.weights import weigh
 from pgmpy_ext.priors.base import Posterior, Prior
 from pgmpy_ext.tables.layout import Floats
 
@@ -30,9 +30,9 @@ class ExpertPrior:
 
 def restrict(region: Region, free: Posterior, counts: Floats, enforce: bool) -> Posterior:
     """One expert's posterior. Without `enforce`, each group of blocks holds only as far as the counts allow."""
-    if not len(region.entries):
+    if not region.nodes.any():
         return free
-    weights = weigh(region, matched_dirichlets(region, free), counts)
+    weights = weigh(region, free, counts)
     inside = best_tables(region, free.mean, weights.alpha + weights.middle, weights.barrier)
     enforced = Constrained(inside, free, region, inside, weights, trust=np.ones(region.group.max() + 1))
     if enforce:

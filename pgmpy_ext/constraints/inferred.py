@@ -43,19 +43,22 @@ class Extension:
         self.network = network
         self.position: dict[Inferred, int] = {}
         self.links: list[Link] = []
-        mentioned: dict[Distribution, list[Inferred]] = {}
-        for probability in sorted(probabilities):
-            mentioned.setdefault(probability.distribution, []).append(probability)
+        self._entries: dict[Distribution, Ints] = {}  # for each of its states, the entry that includes it
         variables = []
         start = network.size
-        for distribution, column in mentioned.items():
+        for distribution, alike in _alike(network, probabilities).items():
+            codes = sorted({probability.state for probability in alike})
             states = network.states[distribution.node]
-            labels = [states[probability.state] for probability in column]
-            if len(column) < len(states):
-                labels.append(OTHER_STATES)
+            labels = [states[code] for code in codes] + ([OTHER_STATES] if len(codes) < len(states) else [])
             variables.append(Variable(_name(network, distribution), labels))
-            self.position |= {probability: start + k for k, probability in enumerate(column)}
-            self.links += [_link(network, start + k, column[k]) for k in range(len(labels) - 1)]
+            entries = self._entries[distribution] = np.full(len(states), start + len(codes))
+            entries[codes] = start + np.arange(len(codes))
+            self.position |= {probability: int(entries[probability.state]) for probability in alike}
+            for k, code in enumerate(codes[: len(labels) - 1]):
+                query = query_for(network, Inferred(distribution, code))
+                self.links.append(
+                    Link(start + k, query, np.unique(network.entry_column[_entries_read(network, query)]))
+                )
             start += len(labels)
         parents = {node: network.family_names(k)[:-1] for k, node in enumerate(network.nodes)}
         parents |= {variable.name: [] for variable in variables}
@@ -71,12 +74,39 @@ class Extension:
         flat[self.layout.column_starts[further + 1] - 1] = np.maximum(1 - self.layout.totals(flat)[further], 0)
         return flat
 
+    def ruled_out_by(self, zeros: Ints) -> Ints:
+        """The further entries whose conditions cannot occur if these further entries are 0."""
+        events = [
+            ({*distribution.given, (distribution.node, code)}, distribution.do)
+            for distribution, entries in self._entries.items()
+            for code in np.flatnonzero(np.isin(entries, zeros)).tolist()
+        ]
+        ruled_out = [
+            entry
+            for (distribution, _), entry in self.position.items()
+            if any(event <= set(distribution.given) and do == distribution.do for event, do in events)
+        ]
+        return np.array(ruled_out, np.intp)
 
-def _link(layout: Layout, entry: int, probability: Inferred) -> Link:
-    query = query_for(layout, probability)
-    # Under tables without any pattern, a derivative is zero only if the query never reads the entry.
+
+def _alike(layout: Layout, probabilities: Collection[Inferred]) -> dict[Distribution, list[Inferred]]:
+    """The probabilities by distribution. Two that differ only in conditions that the graph makes idle are one."""
+    by_distribution: dict[Distribution, list[Inferred]] = {}
+    for probability in probabilities:
+        by_distribution.setdefault(probability.distribution, []).append(probability)
+    first_to_read: dict[tuple[int, bytes], Distribution] = {}
+    alike: dict[Distribution, list[Inferred]] = {}
+    for distribution in sorted(by_distribution, key=lambda one: (-len(one.given), _name(layout, one))):
+        read = _entries_read(layout, query_for(layout, Inferred(distribution, 0)))
+        first = first_to_read.setdefault((distribution.node, read.tobytes()), distribution)
+        alike.setdefault(first, []).extend(by_distribution[distribution])
+    return alike
+
+
+def _entries_read(layout: Layout, query: Query) -> Ints:
+    """Under tables without any pattern, a derivative is zero only if the query never reads the entry."""
     _, gradient = query.gradient(layout.normalise(np.random.default_rng(0).uniform(1, 2, layout.size)))
-    return Link(entry, query, np.unique(layout.entry_column[gradient != 0]))
+    return np.flatnonzero(gradient)
 
 
 def _name(layout: Layout, distribution: Distribution) -> str:

@@ -33,7 +33,7 @@ class CentredPrior:
         alpha = counts + self.pseudo_counts
         posterior: Posterior = Dirichlet(layout, layout.normalise(alpha), layout.spread(alpha))
         if self.enforce and len(self.region.entries):
-            weights = weigh(self.region, np.maximum(alpha[self.region.entries], LEAST_WEIGHT), counts)
+            weights = weigh(self.region, posterior, counts)
             posterior = self._projected(posterior, weights)
         if self.others is None:
             return posterior

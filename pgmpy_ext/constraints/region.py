@@ -64,6 +64,8 @@ class Region:
         if (implied := self._implied()).any():
             self._reshape(rows[np.delete(np.arange(len(rows)), self._wall_rows[implied])], start)
         self.group = self._groups()
+        zeros = np.setdiff1d(np.flatnonzero(~self.in_tables & (self.origin <= 0)), self.free)
+        statements.refuse_conditions(statements.extension.ruled_out_by(self.entries[zeros]))
 
     @property
     def n_blocks(self) -> int:
@@ -103,14 +105,18 @@ class Region:
             raise SolverError(f"The estimate of {node!r} did not converge. State near-equalities with ==.")
         return slack[0]
 
-    def check(self, tables: Floats) -> None:
-        """Raise an error that quotes the constraints that these tables break, if there are any."""
+    def broken_by(self, tables: Floats) -> Ints:
+        """The constraints that these tables break. Raises Unsatisfiable if they rule out a condition."""
         stated = self.statements.system
         flat = self.statements.extension.extend(tables)
-        self.statements.check_conditions(flat)
+        self.statements.refuse_conditions(np.flatnonzero(np.isnan(flat)))
         broken = stated.slack(flat) < -TOLERANCE * abs(stated.matrix.data).max(initial=1)
-        if broken.any():
-            quoted = self.statements.quote(stated.owner[broken])
+        return np.unique(stated.owner[broken])
+
+    def check(self, tables: Floats) -> None:
+        """Raise SolverError, quoting them, if these tables break any constraints."""
+        if len(broken := self.broken_by(tables)):
+            quoted = self.statements.quote(broken)
             raise SolverError(f"The solver's answer breaks these constraints. State near-equalities with ==:{quoted}")
 
     def _shape(self, rows: System, start: Floats) -> Bools:

@@ -75,9 +75,9 @@ class Statements:
         """The constraints that are about probabilities that take inference."""
         return self.owners_of(np.arange(self.extension.network.size, self.extension.layout.size))
 
-    def check_conditions(self, flat: Floats) -> None:
-        """Raise ValueError if this extended flat vector leaves a constraint without a meaning."""
-        if np.isnan(flat).any() and len(owners := self.owners_of(np.flatnonzero(np.isnan(flat)))):
+    def refuse_conditions(self, entries: Ints) -> None:
+        """Raise Unsatisfiable if constraints are about these further entries, whose conditions cannot occur."""
+        if len(entries) and len(owners := self.owners_of(entries)):
             raise Unsatisfiable(
                 "Other constraints rule out what these take as given. "
                 f"Drop them, or allow their conditions a small probability:{self.quote(owners)}"

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import erfcx
 
+from pgmpy_ext.constraints.inferred import Link
 from pgmpy_ext.constraints.region import Region
 from pgmpy_ext.priors.base import Posterior
 from pgmpy_ext.tables.layout import Floats
@@ -13,7 +14,7 @@ BARRIER = 0.75  # 1 suits a lone wall; walls that lean the same way share the wo
 LEAST_BARRIER = 3e-4  # a smaller weight would change nothing but the number of Newton steps
 LEAST_WEIGHT = 1e-8
 MIDDLE = 0.6  # pseudo-counts on a ranked node's middle state, per unit of barrier weight; more peaks it more sharply
-TOGETHER = 0.7  # the correlation of empty columns in a large block; more widens intervals, less lets them miss
+TOGETHER = 0.6  # the correlation of empty columns in a large block; more widens intervals, less lets them miss
 ENTRIES_AT_ONCE = 10_000  # for variances, since a posterior has dozens of components per entry
 
 
@@ -36,67 +37,94 @@ class Weights(NamedTuple):
     pooled: Floats
 
 
-def weigh(region: Region, alpha: Floats, counts: Floats) -> Weights:
-    """The weights for these Dirichlet parameters, which include the tables' `counts`.
+def weigh(region: Region, posterior: Posterior, counts: Floats) -> Weights:
+    """The weights for a posterior that was learnt from these counts.
 
     Independent columns that are forced into order spread out as order statistics do, however alike they truly are,
     and their average seems far surer than the rows make it. So in a block of k columns, a wall between columns keeps
     only 2 / k of its weight, and the part of each column that comes from the prior moves with the others.
     """
+    mean = np.nan_to_num(region.statements.extension.extend(posterior.mean), nan=0.5)
+    strength, real_strength = _strengths(region, posterior, mean, counts)
+    alpha = np.maximum(mean[region.entries] * strength[region.column], LEAST_WEIGHT)
+
     incidence = (abs(region.inequalities.matrix) @ region.sums.T).astype(bool)
     spans_columns = incidence.getnnz(axis=1) > 1
     column_block = region.block[region.sums.indptr[:-1]]
     share = np.minimum(2 / np.bincount(column_block), 1)
     wall_share = np.where(spans_columns, share[region.polytope.wall_block[len(region.free) :]], 1)
-    barrier = np.maximum(_lone_barrier(region, alpha) * wall_share, LEAST_BARRIER)
+    barrier = _lone_barrier(region, mean[region.entries], strength, real_strength)
+    barrier = np.maximum(barrier * wall_share, LEAST_BARRIER)
 
     # Walls on a ranked node's tails push outwards, and would leave its columns U-shaped.
     middle = MIDDLE * (incidence.T @ (barrier * spans_columns))[region.column] * _innerness(region)
 
-    rows = region.sums @ np.append(counts, np.zeros(region.layout.size - len(counts)))[region.entries]
-    from_prior = np.clip(1 - rows / (region.sums @ alpha), 0, 1)
+    rows = region.sums[:, region.in_tables] @ counts[region.entries[region.in_tables]]
+    from_rows = np.minimum(rows / strength, 1)
     tied = 1 - share[column_block]
-    pooled = (tied * (1 - from_prior))[region.column] * (1 - region.layout.uniform[region.entries])
-    return Weights(alpha, middle, barrier, TOGETHER * tied * from_prior, pooled)
+    pooled = (tied * from_rows)[region.column] * (1 - region.layout.uniform[region.entries])
+    return Weights(alpha, middle, barrier, TOGETHER * tied * (1 - from_rows), pooled)
 
 
-def matched_dirichlets(region: Region, posterior: Posterior) -> Floats:
-    """For each of `region.entries`, its parameter in the Dirichlet with the mean and variance of its column."""
+def _strengths(region: Region, posterior: Posterior, mean: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    """For each of the region's columns, the sum of the parameters of the Dirichlet with its mean and variance.
+
+    For an inferred probability, the first result takes the tables' columns as independent, as the objective does.
+    The second allows for the errors that they share.
+    """
     network, layout = posterior.layout, region.layout
     variance = np.zeros(layout.size)
-    nodes = np.unique(network.entry_node[region.entries[region.in_tables]])
+    nodes = np.flatnonzero(region.nodes)
     for run in np.split(nodes, np.flatnonzero(np.diff(network.node_starts[nodes] // ENTRIES_AT_ONCE)) + 1):
-        if len(run):
-            part = slice(network.node_starts[run[0]], network.node_starts[run[-1] + 1])
-            variance[part] = posterior.variance(part)
-    mean = np.nan_to_num(region.statements.extension.extend(posterior.mean), nan=0.5)
-    spread = mean * (1 - mean)
-    # A Dirichlet's variances are m·(1 − m) / (strength + 1).
-    share = layout.totals(variance) / np.maximum(layout.totals(spread), 1e-300)
+        part = slice(network.node_starts[run[0]], network.node_starts[run[-1] + 1])
+        variance[part] = posterior.variance(part)
+    spread = np.maximum(mean * (1 - mean), 1e-300)
+    # A Dirichlet's variances are m·(1 − m)·looseness, where looseness = 1 / (strength + 1).
+    looseness = layout.totals(variance) / layout.totals(spread)
+    shared = np.zeros(len(looseness))
     for link in region.links:
         column = layout.entry_column[link.entry]
-        _, gradient = link.query.gradient(posterior.mean)
-        centred = gradient - network.spread(gradient * posterior.mean)
-        link_variance = network.totals(centred**2 * posterior.mean) @ share[: len(network.column_node)]
-        share[column] = max(share[column], link_variance / max(spread[link.entry], 1e-300))
-    strength = np.clip(1 / np.maximum(share, 1e-12) - 1, 1, None)
-    return np.maximum(mean * strength[layout.entry_column], LEAST_WEIGHT)[region.entries]
+        apart, together = _link_variances(link, posterior, looseness[network.entry_column], counts)
+        looseness[column] = max(looseness[column], apart / spread[link.entry])
+        shared[column] = max(shared[column], together / spread[link.entry])
+    columns = layout.entry_column[region.entries[region.sums.indptr[:-1]]]
+    strengths = 1 / np.clip([looseness[columns], (looseness + shared)[columns]], 1e-12, 0.5) - 1
+    return strengths[0], strengths[1]
 
 
-def _lone_barrier(region: Region, alpha: Floats) -> Floats:
+def _link_variances(link: Link, posterior: Posterior, looseness: Floats, counts: Floats) -> tuple[float, float]:
+    """A probability's variance if columns were independent, and the sum of the covariances that this leaves out.
+
+    What a table's columns take from the prior was learnt from the same rows. So the logs of one state's entries
+    share an error, whose variance is 1 / (that state's count + 1), but no more than each entry's own.
+    """
+    layout, mean = posterior.layout, posterior.mean
+    _, gradient = link.query.gradient(mean)
+    centred = gradient - layout.spread(gradient * mean)
+    strength = 1 / np.clip(looseness, 1e-12, 0.5) - 1
+    from_prior = np.maximum(1 - layout.spread(counts) / strength, 0)
+    state_counts = np.bincount(layout.state_group, counts)[layout.state_group]
+    errors = centred * mean * from_prior / np.sqrt(np.maximum(state_counts, mean * strength) + 1)
+    covariances = (np.bincount(layout.state_group, errors) ** 2).sum() - (errors**2).sum()
+    return float(centred**2 @ (mean * looseness)), float(covariances)
+
+
+def _lone_barrier(region: Region, mean: Floats, strength: Floats, real_strength: Floats) -> Floats:
     """A weight per inequality that moves the estimate as far as truncating a normal there would move its mean.
 
     For a wall z standard deviations beyond the mean, that is λ·(z + λ) with λ = φ(z) / Φ(z). It is greatest for an
-    inequality that the posterior breaks by far, and fades for one that it meets by far.
+    inequality that the posterior breaks by far, and fades for one that it meets by far. Where the objective is
+    surer than the posterior, the wall must push that much harder.
     """
     rows = region.inequalities
-    total = region.sums @ alpha
-    mean = alpha / total[region.column]
-    by_column = rows.matrix.multiply(mean) @ region.sums.T
-    variance = rows.matrix.power(2) @ (mean / (total[region.column] + 1)) - by_column.power(2) @ (1 / (total + 1))
-    z = np.clip(rows.slack(mean) / np.sqrt(np.maximum(variance, 1e-30)), -100, 10)
+    squares = rows.matrix.power(2).multiply(mean) @ region.sums.T
+    means = rows.matrix.multiply(mean) @ region.sums.T
+    spread = squares - means.power(2)
+    assumed = np.maximum(spread @ (1 / (strength + 1)), 1e-30)
+    variance = np.maximum(spread @ (1 / (real_strength + 1)), 1e-30)
+    z = np.clip(rows.slack(mean) / np.sqrt(variance), -100, 10)
     shift = np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2))
-    return BARRIER * shift * (z + shift)
+    return BARRIER * shift * (z + shift) * variance / assumed
 
 
 def _innerness(region: Region) -> Floats:
