@@ -8,6 +8,7 @@ nav:
   - Coming from pgmpy: from-pgmpy.md
   - Your data: data.md
   - Asking questions: questions.md
+  - Diagnosis: diagnosis.md
   - Methods:
       - Tables from rows: entropy-adaptive.md
       - Expert constraints: cmap.md

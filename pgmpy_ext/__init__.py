@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from pgmpy_ext.classifier import NetworkClassifier
 from pgmpy_ext.constraints.language import Constraint, P
 from pgmpy_ext.constraints.polytope import SolverError
 from pgmpy_ext.constraints.trends import decreasing, increasing, synergy
@@ -27,6 +28,7 @@ __all__ = [
     "EntropyAdaptive",
     "EqualWidthDiscretizer",
     "InformationFlow",
+    "NetworkClassifier",
     "NetworkPosterior",
     "P",
     "PgmpyExtWarning",

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from pgmpy_ext.data.columns import check_frame, read_column
+from pgmpy_ext.data.columns import Column, check_frame, read_column
 from pgmpy_ext.data.encoding import labels as index_of
 from pgmpy_ext.data.encoding import read_weights
 from pgmpy_ext.discretization.bins import Bins, check_cuts, check_labels, range_labels, shortened
@@ -182,11 +182,17 @@ class Discretizer(TransformerMixin, BaseEstimator):
         order += [name for name in result.columns if name not in known]
         return result if order == result.columns.tolist() else result.loc[:, index_of(order)]
 
+    def read_column(self, name: Hashable, series: pd.Series) -> Column:
+        """One column as `transform` would leave it, without the cost of building a frame."""
+        codes = self._codes(name, series) if name in self._bins and not self._bins[name].was_empty else None
+        if codes is None:
+            return read_column(name, series)
+        return Column(name, codes, self._bins[name].labels, declared=True, ordered=True)
+
     def _codes(self, name: Hashable, series: pd.Series) -> Ints | None:
         """The bins of a column that was cut. None if it was only empty then, and has since turned out to be text."""
         bins = self._bins[name]
-        was_empty = len(bins.labels) == 1 and not bins.counts.any()
-        if was_empty and series.infer_objects().dtype.kind not in "iuf" and series.notna().any():
+        if bins.was_empty and series.infer_objects().dtype.kind not in "iuf" and series.notna().any():
             return None
         values = measurements(name, series)
         if values is not None:

@@ -32,6 +32,11 @@ class Bins:
     labels: list[str]
     counts: Floats  # of the training rows
 
+    @property
+    def was_empty(self) -> bool:
+        """Whether nothing showed that the column holds numbers."""
+        return not len(self.cuts) and not self.counts.any()
+
     def codes(self, values: Floats) -> Ints:
         """Each value's bin, with -1 for a hole."""
         return np.where(np.isnan(values), -1, self.cuts.searchsorted(values, "right"))

@@ -1,0 +1,209 @@
+"""The scikit-learn classifier."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from pgmpy_ext.classifier import binning, own_network, reading
+from pgmpy_ext.classifier.sites import check_classes, encode_sites
+from pgmpy_ext.classifier.tuned_network import tree_augmented_graph, tuned_network
+from pgmpy_ext.data.dataset import HOLE
+from pgmpy_ext.data.encoding import grid, labels
+from pgmpy_ext.data.sources import Source
+from pgmpy_ext.discretization.base import Discretizer
+from pgmpy_ext.discretization.inputs import as_frame, remember_columns
+from pgmpy_ext.evaluation import checked_posteriors
+from pgmpy_ext.internals import network_of, to_model
+from pgmpy_ext.messages import seed_of
+from pgmpy_ext.posterior.intervals import check_level
+from pgmpy_ext.posterior.network import BOUNDS
+from pgmpy_ext.tables.layout import Floats, Ints, RandomState, in_order
+from pgmpy_ext.tables.network import Network
+
+
+class NetworkClassifier(ClassifierMixin, BaseEstimator):
+    """A Bayesian network that predicts a class from raw rows: measurements, text, categories and holes.
+
+    With no arguments the graph and the tables are chosen for prediction. They are then not the best estimate of
+    the joint distribution, and the arcs are not causes.
+
+    Parameters
+    ----------
+    graph : DAG or list of arcs, optional
+        Your own graph, with the class as one of its nodes. Columns outside it are ignored.
+    estimator : parameter estimator, optional
+        Such as `CMAP(constraints)`. With it or with a graph, the tables are that estimator's, by default
+        `EntropyAdaptive`'s, and nothing is tuned.
+    discretizer : discretiser, optional
+        By default 20 quantile bins, or 4 with a graph or an estimator.
+    random_state : int or numpy Generator, default 0
+        Seeds the default's folds, and the draws behind its intervals.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The classes, sorted.
+    class_name_ :
+        The class's node: the name of `y`.
+    model_ : DiscreteBayesianNetwork
+        `predict_proba(model_, discretizer_.transform(X), class_name_)` gives exactly this classifier's probabilities.
+    discretizer_ : discretiser
+        The fitted bins.
+    posterior_ : NetworkPosterior or None
+        That of the estimator, for other questions with intervals. The default's tuned tables have none.
+
+    Examples
+    --------
+    >>> rows = pd.DataFrame({"fever": [36.5, 36.9, 37.2, None, 38.6, 39.4] * 5, "cough": list("nnynyy") * 5})
+    >>> ill = pd.Series(list("nnnnyy") * 5, name="ill")
+    >>> NetworkClassifier().fit(rows, ill).predict(pd.DataFrame({"fever": [39.0, None], "cough": ["y", "n"]})).tolist()
+    ['y', 'n']
+    """
+
+    def __init__(
+        self,
+        graph: Any = None,
+        estimator: Any = None,
+        discretizer: Discretizer | None = None,
+        *,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.graph = graph
+        self.estimator = estimator
+        self.discretizer = discretizer
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
+
+    def fit(self, X: pd.DataFrame, y: Any, sources: Source | Sequence[Source] | None = None) -> "NetworkClassifier":
+        """Learn from rows and their classes.
+
+        `sources` are raw rows from other sites, each with a column for the class. They are cut with the same bins
+        and used as far as they predict the target's rows, while the base rate stays the target's.
+        """
+        data = as_frame(X)
+        rng = np.random.default_rng(seed_of(self.random_state))
+        graph = None if self.graph is None else own_network.read_graph(self.graph)
+        training = reading.read_training(data, y, sources, graph, self.discretizer)
+        is_tuned = graph is None and self.estimator is None
+        pooled = binning.pooled_measurements(training)
+        discretizer = self.discretizer or binning.default_discretizer(pooled, is_tuned, self.estimator)
+        discretizer = binning.fitted_discretizer(discretizer, training, pooled)
+
+        doubt = None
+        posterior = None
+        encoded = encode_sites(training, discretizer) if graph is None else None
+        if is_tuned and encoded and encoded.dataset.variables:  # with no finding, there is only the class to estimate
+            network, doubt = tuned_network(encoded, pooled, rng)
+            model = to_model(network)
+        else:
+            model = tree_augmented_graph(encoded, pooled, rng) if encoded else graph
+            posterior = own_network.fit_tables(model, self.estimator, training, discretizer)
+            network = network_of(model)
+        target = network.layout.number[training.target.name]
+        check_classes(network.layout.variables[target])
+
+        self.classes_ = _as_array(in_order(network.layout.states[target]), y)
+        self.class_name_ = training.target.name
+        self.model_ = model
+        self.discretizer_ = discretizer
+        self.posterior_ = posterior
+        self._network: Network = network
+        self._doubt = doubt
+        self._columns = remember_columns(self, X, data.columns.tolist())
+        return self
+
+    def predict_proba(self, X: pd.DataFrame) -> Floats:
+        """(rows, classes): each class's probability, in the order of `classes_`. Holes are summed out."""
+        codes, index = self._evidence(X)
+        return checked_posteriors(self._network, codes, self._target, index)[:, self._class_order]
+
+    def predict(self, X: pd.DataFrame) -> Any:
+        """Each row's most probable class."""
+        likeliest = self.predict_proba(X).argmax(1)
+        return self.classes_[likeliest]
+
+    def predict_interval(self, X: pd.DataFrame, level: float = 0.9) -> pd.DataFrame:
+        """Each probability with an interval: how far it might move if there were many more rows to learn from.
+
+        Returns
+        -------
+        DataFrame
+            With the index of `X`. Its columns have two levels: "estimate", "lower" or "upper", and the class.
+        """
+        check_level(level)
+        codes, index = self._evidence(X)
+        layout = self._network.layout
+        columns = grid([None, self.class_name_], [BOUNDS, in_order(layout.states[self._target])])
+        if self._doubt is not None:
+            estimate = checked_posteriors(self._network, codes, self._target, index)
+            bounds = self._doubt.bounds(codes[1:], estimate, level)
+            return pd.DataFrame(np.hstack([estimate, bounds[:, 0], bounds[:, 1]]), index, columns)
+        if self.posterior_ is None:
+            raise ValueError(
+                f"The estimator {type(self.estimator).__name__} has no posterior. Use one of this package's, such as "
+                "EntropyAdaptive."
+            )
+        rows = {
+            node: pd.Categorical.from_codes(codes[k], labels(layout.states[k])) for k, node in enumerate(layout.nodes)
+        }
+        return self.posterior_.predict_proba(pd.DataFrame(rows, index), self.class_name_, level).loc[:, columns]
+
+    def explain(self, X: pd.DataFrame, of: Any = None) -> pd.DataFrame:
+        """What each finding adds to each row's log odds of the class `of`, against all others.
+
+        By default that is the second of two classes, and among more each row's most probable one.
+
+        Returns
+        -------
+        DataFrame
+            With the index of `X`. The first column, "baseline", has the log odds before any finding, and there is
+            one for each finding in the model. A row sums to its log odds, and a hole adds 0.
+        """
+        from pgmpy_ext.classifier.explanation import contributions
+
+        codes, index = self._evidence(X)
+        layout = self._network.layout
+        explained = checked_posteriors(self._network, codes, self._target, index).argmax(1)
+        if of is not None:
+            explained[:] = layout.variables[self._target].code(of)
+        elif len(self.classes_) == 2:
+            explained[:] = self._class_order[1]
+        names = [name for name in self._columns.names if name in layout.number]
+        values = contributions(self._network, codes, self._target, explained)
+        order = [self._target, *(layout.number[name] for name in names)]
+        return pd.DataFrame(values[:, order], index, labels([reading.unused("baseline", names), *names]))
+
+    @property
+    def _target(self) -> int:
+        return self._network.layout.number[self.class_name_]
+
+    @property
+    def _class_order(self) -> list[int]:
+        """The model's state for each of `classes_`."""
+        states = self._network.layout.states[self._target]
+        return [states.index(state) for state in in_order(states)]
+
+    def _evidence(self, X: Any) -> tuple[Ints, pd.Index]:
+        """The codes (nodes, rows) of new rows, and their labels."""
+        check_is_fitted(self)
+        data = self._columns.frame(X, type(self).__name__)
+        layout = self._network.layout
+        observed = sorted(layout.number[name] for name in self._columns.names if name in layout.number)
+        codes = np.full((len(layout.nodes), len(data)), HOLE, np.int16)
+        codes[observed] = binning.read_cases(data, [layout.variables[node] for node in observed], self.discretizer_)
+        return codes, data.index
+
+
+def _as_array(classes: list[Any], y: Any) -> Any:
+    """The classes in an array that keeps their types, and has the dtype of `y` if that is one of numpy's numbers."""
+    dtype = getattr(y, "dtype", None)
+    return labels(classes).to_numpy(dtype if isinstance(dtype, np.dtype) and dtype.kind in "iuf" else None)

@@ -1,0 +1,63 @@
+"""A classifier on the user's own graph or estimator, whose tables stay as that estimator makes them."""
+
+import copy
+from typing import Any
+
+import pandas as pd
+from pgmpy.base import DAG
+from pgmpy.models import DiscreteBayesianNetwork
+from pgmpy.parameter_estimator import DiscreteParameterEstimator
+
+from pgmpy_ext.classifier.binning import as_categorical, binned_source
+from pgmpy_ext.classifier.reading import Training, as_sources
+from pgmpy_ext.data.encoding import labels
+from pgmpy_ext.data.sources import Source
+from pgmpy_ext.discretization.base import Discretizer
+from pgmpy_ext.parameter_estimator import CMAP, EntropyAdaptive, Transfer
+from pgmpy_ext.posterior.network import NetworkPosterior
+
+
+def read_graph(graph: Any) -> DiscreteBayesianNetwork:
+    """A new model without tables, from a DAG or a list of arcs."""
+    if not isinstance(graph, DAG | list | tuple):
+        raise TypeError(f"graph is a {type(graph).__name__}. Give a DAG, a DiscreteBayesianNetwork or a list of arcs.")
+    if not isinstance(graph, DAG):
+        return DiscreteBayesianNetwork(list(graph))
+    model = DiscreteBayesianNetwork()
+    model.add_nodes_from(graph.nodes)
+    model.add_edges_from(graph.edges)
+    if graph.latents:
+        model.latents = set(graph.latents)
+    return model
+
+
+def fit_tables(
+    model: DiscreteBayesianNetwork, estimator: Any, training: Training, discretizer: Discretizer
+) -> NetworkPosterior | None:
+    """Fit the model to the binned rows with a copy of the estimator, and return its posterior if it has one."""
+    if not isinstance(estimator, DiscreteParameterEstimator | None):
+        raise TypeError(f"estimator is {estimator!r}. Give a parameter estimator, such as CMAP(constraints).")
+    estimator = _with_binned_sources(estimator, training.sources, discretizer)
+    columns = {training.target.name: training.y.reset_index(drop=True)}
+    for name, series in training.data.items():
+        column = discretizer.read_column(name, series)
+        columns[name] = pd.Series(as_categorical(column)) if column.declared else series.reset_index(drop=True)
+    model.fit(pd.concat(columns.values(), axis=1).set_axis(labels(list(columns)), axis=1), estimator=estimator)
+    return getattr(estimator, "posterior_", None)
+
+
+def _with_binned_sources(estimator: Any, sources: list[Source], discretizer: Discretizer) -> Any:
+    """A copy of the estimator whose sources, with those given to `fit`, are cut into the target's bins."""
+    if estimator is None:
+        estimator = Transfer([]) if sources else EntropyAdaptive()
+    estimator = copy.copy(estimator)
+    if isinstance(estimator, Transfer):
+        given = as_sources(estimator.sources)
+        estimator.sources = [binned_source(source, discretizer) for source in given + sources]
+    elif isinstance(estimator, CMAP) and (sources or estimator.prior is not None):
+        estimator.prior = _with_binned_sources(estimator.prior, sources, discretizer)
+    elif sources:
+        raise ValueError(
+            f"{type(estimator).__name__} cannot borrow from sources. Leave it out, or use Transfer or CMAP."
+        )
+    return estimator
