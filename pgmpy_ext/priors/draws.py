@@ -7,6 +7,9 @@ import numpy as np
 
 from pgmpy_ext.tables.layout import Floats, Ints, Layout, starts_of
 
+# The resampled counts' variance over their mean. 1 would be the Bayesian bootstrap, but a column follows its guess
+# only in part, which left overall rates narrower than the plain binomial interval.
+SPREAD = 1.5
 CAUTIOUS_SHARE = 0.35  # of the draws of a node; more covers rare events better, and impossible ones worse
 LEAK = 2.5  # in those draws, the pseudo-counts of a column's states together are raised to this
 LEAK_ROWS = 10.0  # a column with this many rows and pseudo-counts gets half of that, so that a leak stays small
@@ -70,7 +73,7 @@ def draw_with_doubt(
     """(n, selected entries in the layout's order), from a prior that was learnt from these `counts` of all entries.
 
     Such a prior is too sure in two ways. Its means are estimates, whose errors all of a table's columns share. So
-    each batch of draws learns them anew from a Bayesian bootstrap of the counts. And its sharp components let a few
+    each batch of draws learns them anew from resampled counts. And its sharp components let a few
     dozen rows rule out a risk of a few percent. So in some draws no state's parameter is far below one.
     """
     from pgmpy_ext.priors.dirichlet import raise_to_leaks
@@ -83,7 +86,7 @@ def draw_with_doubt(
     n_batches = math.ceil(math.sqrt(n))
     for k in range(n_batches):
         batch = tables[k::n_batches]
-        resampled[filled] = rng.standard_gamma(counts[filled])
+        resampled[filled] = rng.gamma(counts[filled] / SPREAD, SPREAD)
         alpha = parameters(resampled, len(batch))
         cautious = rng.random((len(selection.nodes), len(batch))) < CAUTIOUS_SHARE
         raise_to_leaks(alpha, selection.starts, cautious[selection.column_node], most_rates, LEAK, LEAK_ROWS)

@@ -205,7 +205,7 @@ def _neighbours(pools: Pools, place: Place, out: Floats) -> None:
     for line in place.lines:
         for state in range(len(out)):
             out[state] += pools.line_votes[line, state] - place.votes[state]
-    _normalise(out)
+    normalise(out)
 
 
 @inlined
@@ -218,7 +218,7 @@ def _naive_bayes(counts: Floats, pools: Pools, place: Place, out: Floats) -> Non
         for group in place.groups:
             product *= (pools.group_counts[group, state] - counts[state] + 1 / len(out)) * inverse
         out[state] = product
-    _normalise(out)
+    normalise(out)
 
 
 @inlined
@@ -226,7 +226,7 @@ def _contrast(counts: Floats, pools: Pools, out: Floats) -> None:
     """The inverse of the other columns' counts and one uniform row. For a binary sensor, that is their mirror image."""
     for state in range(len(out)):
         out[state] = 1 / (pools.group_counts[WHOLE_TABLE, state] - counts[state] + 1 / len(out))
-    _normalise(out)
+    normalise(out)
 
 
 @inlined
@@ -237,7 +237,7 @@ def _weakest_link(place: Place, out: Floats) -> None:
     for parent in range(len(place.groups)):
         for state in range(len(out)):
             out[state] = min(out[state], place.by_parent[parent, state])
-    _normalise(out)
+    normalise(out)
 
 
 @inlined
@@ -248,11 +248,11 @@ def _best_parent(place: Place, parent_weights: Floats, out: Floats) -> None:
     for parent in range(len(place.groups)):
         for state in range(len(out)):
             out[state] += parent_weights[parent] * place.by_parent[parent, state]
-    _normalise(out)
+    normalise(out)
 
 
 @inlined
-def _normalise(values: Floats) -> None:
+def normalise(values: Floats) -> None:
     """Scale to a sum of one. Zeros become the uniform distribution."""
     total = 0.0
     for state in range(len(values)):

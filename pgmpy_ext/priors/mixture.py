@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from pgmpy_ext.priors.components import Columns
 
 
+RAKED_SHARE = 0.55  # of the draws; more covers strong main effects better, and single entries worse
+
 # Under EM, for `witnessed_counts`
 FEW_ROWS = 3.0  # added to a column's complete and expected rows, so that one with no complete row still says something
 HALF_BELIEVED = 0.7  # an entry that only imputed rows fill counts for half of them when they are this many
@@ -105,9 +107,12 @@ class Mixture(Posterior):
         """What draws a component for each selected column, around guesses that are made from resampled counts.
 
         Which component suits is a doubt about the whole table, so one uniform number picks for all of its columns.
+        The guesses shrink each parent's main effect, and averaging over many columns would not bring it back. So in
+        some draws they are raked to the counts' margins.
         """
         from pgmpy_ext.priors.components import pick_parameters
         from pgmpy_ext.priors.guesses import guess
+        from pgmpy_ext.priors.raking import rake
 
         families = canonical_families(self.layout, selection.nodes)
         columns = self.columns._replace(
@@ -119,6 +124,9 @@ class Mixture(Posterior):
         def draw(resampled: Floats, n: int) -> Floats:
             for_component = rng.random((len(selection.nodes), n))[selection.column_node]
             for_peak = rng.random(for_component.shape)
-            return pick_parameters(columns._replace(guesses=guess(families, resampled)), for_component, for_peak)
+            guesses = guess(families, resampled)
+            if rng.random() < RAKED_SHARE:
+                rake(families.shapes, resampled, guesses)
+            return pick_parameters(columns._replace(guesses=guesses), for_component, for_peak)
 
         return draw

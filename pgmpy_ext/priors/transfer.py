@@ -10,6 +10,7 @@ import numpy as np
 
 from pgmpy_ext.priors.base import Posterior, SourceCounts, dirichlet_variance
 from pgmpy_ext.priors.draws import Selection, draw_categories, draw_with_doubt
+from pgmpy_ext.priors.families import Shapes, canonical_families
 from pgmpy_ext.priors.mixture import Mixture, MixturePrior, witnessed_counts
 from pgmpy_ext.priors.subsets import (
     ALL_SUBSETS,
@@ -26,6 +27,8 @@ from pgmpy_ext.tables.layout import Bools, Floats, Ints, Layout
 
 INERTIA = 2.0  # nodes' worth of belief in the starting values of what is learnt across nodes
 STEPS = 11  # of EM for that
+RAKED_SHARE = 0.35  # of the draws; more covers a source with other effects better, and gains less from a good one
+RAKING_DAMPING = 10.0  # rows per group that speak for a source's main effects; fewer give wider intervals
 
 
 class Hypotheses(NamedTuple):
@@ -169,6 +172,7 @@ class TransferPosterior(Posterior):
     def sample(self, n: int, rng: np.random.Generator, nodes: Ints) -> Floats:
         """Each draw takes one hypothesis per node."""
         selection = Selection(self.layout, nodes)
+        shapes = canonical_families(self.layout, selection.nodes).shapes
         own_parameters = self.own.parameters(selection, rng)
         counts = self.counts[selection.entries, None]
         centres = self.means[:, 0, selection.entries]
@@ -183,9 +187,7 @@ class TransferPosterior(Posterior):
             hypothesis = draw_categories(weights, n, rng)
             is_alone = hypothesis == weights.shape[1] - 1
             subset, closeness = np.divmod(np.where(is_alone, 0, hypothesis), len(CLOSENESS))
-            means = np.stack([centres, centres], axis=1)
-            for k in np.unique(subset[SHIFTED[closeness] == 1]):
-                means[k, 1] = shift(centres[k], resampled, selection.state_group, selection.entry_column)
+            means = _draw_means(centres, resampled, selection, shapes, rng)
             prior_mean = means[subset[node], SHIFTED[closeness][node], entry]
             borrowed = strength[subset[node], closeness[node], column] * prior_mean + counts
             return np.where(is_alone[node], own_parameters(resampled, n), borrowed)
@@ -210,3 +212,19 @@ class TransferPosterior(Posterior):
                 if subset.members[k].any():
                     weights[:, k] += subset.members[k] * np.add.reduceat(share * rows, layout.first_columns)
         return weights / np.maximum(np.add.reduceat(importance, layout.first_columns), 1e-300)[:, None]
+
+
+def _draw_means(
+    centres: Floats, resampled: Floats, selection: Selection, shapes: Shapes, rng: np.random.Generator
+) -> Floats:
+    """(subsets, 2, selected entries): the prior means, for resampled counts of the target.
+
+    The hypotheses let columns differ from a source one by one, so over many columns a parent's effect would be the
+    source's for certain. Some draws therefore rake the means part of the way to the target's margins.
+    """
+    from pgmpy_ext.priors.raking import rake
+
+    means = np.array([[c, shift(c, resampled, selection.state_group, selection.entry_column)] for c in centres])
+    if rng.random() < RAKED_SHARE:
+        rake(shapes, resampled, means.reshape(2 * len(centres), -1), RAKING_DAMPING)
+    return means
