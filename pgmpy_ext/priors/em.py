@@ -23,6 +23,7 @@ MAX_ITER = 200
 TOLERANCE = 0.01  # in standard errors of an entry
 SAMPLED_ITERATIONS = 15  # where the E-step is sampled: those before the counts start to be averaged
 LEAP_GROWTH = 4.0  # how fast the longest extrapolation grows while it succeeds, and shrinks when it fails
+SHORTEST_LEAP = 0.25  # one below 1 damps iterates that swing to and fro, as under a contradicted statement
 RESTARTS = 10  # for latent variables
 WARM_UP = 25  # iterations of each restart under a weak fixed prior
 TRIAL_ITERATIONS = 10  # and then under the estimator's own
@@ -63,7 +64,9 @@ def learn(
     if not dataset.has_holes:
         counts = count(layout, dataset)
         posterior = prior.update(counts)
-        return Fit(posterior, counts, np.ones(layout.size), float(xlogy(counts, posterior.mean).sum()))
+        filled = np.flatnonzero(counts)
+        log_likelihood = float(xlogy(counts[filled], posterior.mean[filled]).sum())
+        return Fit(posterior, counts, np.broadcast_to(1.0, layout.size), log_likelihood)
 
     from pgmpy_ext.inference.expectation import Expectation
 
@@ -182,7 +185,7 @@ def _leap(tables: Floats, first: Step, second: Step, longest: float) -> tuple[Fl
     r = roots[1] - roots[0]
     v = roots[2] - 2 * roots[1] + roots[0]
     rows = layout.spread(second.counts)
-    a = float(np.clip(np.sqrt((rows @ r**2) / (rows @ v**2 + 1e-300)), 1, longest))
+    a = float(np.clip(np.sqrt((rows @ r**2) / (rows @ v**2 + 1e-300)), SHORTEST_LEAP, longest))
     # No entry falls by more than three quarters, since EM takes long to recover from nearly zero.
     return layout.normalise(np.maximum(roots[0] + 2 * a * r + a**2 * v, roots[2] / 2) ** 2), a
 
