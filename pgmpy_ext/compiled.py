@@ -1,6 +1,8 @@
 """numba's compiler with this package's settings. Only modules that are imported on first use may import it."""
 
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -24,17 +26,23 @@ def filler(function: Function) -> Function:
 
 
 def _cached(function: Function, options: dict[str, Any]) -> Function:
+    # numba renews its cache when the kernel's own file changes, but a kernel also holds the code of its neighbours.
+    function.__qualname__ += f"_{_last_change(Path(function.__code__.co_filename).parent)}"
     try:
         return cast(Function, numba.njit(function, cache=True, **options))
     except RuntimeError:  # neither the package's folder nor the user's cache folder is writable
         return cast(Function, numba.njit(function, **options))
 
 
-def inner(function: Function) -> Function:
-    """Compile a function that allocates nothing and that only kernels call.
+@cache
+def _last_change(folder: Path) -> int:
+    return max((int(file.stat().st_mtime) for file in folder.glob("*.py")), default=0)
 
-    It needs no entry point for Python and no reference counts, which would cost more than a short loop does. A kernel
-    in another file keeps its old machine code when this changes: delete `__pycache__` then.
+
+def inner(function: Function) -> Function:
+    """Compile a function that allocates nothing and that only kernels of the same folder call.
+
+    It needs no entry point for Python and no reference counts, which would cost more than a short loop does.
     """
     return cast(Function, numba.njit(function, **OPTIONS, **INNER_OPTIONS))
 

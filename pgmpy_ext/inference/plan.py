@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pgmpy_ext.inference import elimination
-from pgmpy_ext.inference.elimination import Moments, room_for
+from pgmpy_ext.inference.buckets import room_for
+from pgmpy_ext.inference.elimination import Moments
 from pgmpy_ext.inference.groups import find_groups
 from pgmpy_ext.inference.ordering import order_holes
 from pgmpy_ext.inference.structure import Graph, Groups
