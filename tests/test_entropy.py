@@ -77,6 +77,7 @@ def test_the_naive_bayes_guess_equals_a_hand_calculation():
 def test_the_posterior_equals_bayes_rule_written_with_scipy(monkeypatch, scale):
     start = weights.START / weights.START.sum()
     monkeypatch.setattr(weights, "prior_weights", lambda seen, *_: np.tile(start, (len(seen.node) + 3, 1)))
+    monkeypatch.setattr("pgmpy_ext.priors.mixture.RAKED_SHARE", 0)
     counts = COUNTS * scale
     posterior = MixturePrior(LAYOUT).update(counts)
     means = guesses.guess(FAMILIES, counts)[:, 5:8]

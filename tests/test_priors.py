@@ -44,15 +44,17 @@ def test_an_earlier_update_leaves_no_trace(make):
 
 
 @every_prior
-def test_draws_have_about_the_posterior_mean_and_variance(make):
+def test_without_the_added_doubts_draws_have_the_posterior_mean_and_variance(make, monkeypatch):
+    monkeypatch.setattr("pgmpy_ext.priors.draws.SPREAD", 1e-9)
+    monkeypatch.setattr("pgmpy_ext.priors.draws.CAUTIOUS_SHARE", 0)
+    monkeypatch.setattr("pgmpy_ext.priors.mixture.RAKED_SHARE", 0)
+    monkeypatch.setattr("pgmpy_ext.priors.transfer.RAKED_SHARE", 0)
     posterior = pickle.loads(pickle.dumps(make().update(COUNTS)))
     draws = posterior.sample(20_000, np.random.default_rng(0), ALL)
     np.testing.assert_allclose(np.add.reduceat(draws, LAYOUT.column_starts[:-1], axis=1), 1)
     # The published transfer has no prior, so its draws add one row to keep clear of false zeros.
-    np.testing.assert_allclose(
-        draws.mean(0), getattr(posterior, "noise", posterior).mean, atol=0.03
-    )  # learnt priors add doubt
-    np.testing.assert_allclose(draws.var(0), posterior.variance(slice(0, LAYOUT.size)), atol=0.015)
+    np.testing.assert_allclose(draws.mean(0), getattr(posterior, "noise", posterior).mean, atol=0.01)
+    np.testing.assert_allclose(draws.var(0), posterior.variance(slice(0, LAYOUT.size)), atol=0.004)
 
 
 @every_prior
