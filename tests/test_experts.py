@@ -1,7 +1,9 @@
 """Statements as experts make them: on any probability, monotone, and from several people."""
 
+import io
 import pickle
 
+import matplotlib.figure
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from scipy import stats
 from scipy.optimize import minimize
 
 from pgmpy_ext import CMAP, EntropyAdaptive, P, PgmpyExtWarning, Source, Transfer, decreasing, increasing
+from pgmpy_ext.plotting import plot_region
 
 TRUTH = random_model(0)
 DATA = draw(TRUTH, 40)
@@ -183,6 +186,15 @@ def test_the_dispute_of_a_trend_is_that_of_the_whole_trend():
     assert report.dispute[0] == pytest.approx(1000 * best.fun, abs=0.01)
 
 
+@quiet
+def test_holes_hide_no_more_of_a_dispute_than_the_rows_that_they_spoil():
+    model, rows, states = family(np.linspace(0.1, 0.9, 5), 1000, 0)
+    holed = rows.mask(np.random.default_rng(0).random(rows.shape) < 0.4)
+    estimator = CMAP(decreasing("y", 1, along="x0"), states)
+    with_holes, without = (estimator.fit(model, data).constraint_report_.dispute[0] for data in (holed, holed.dropna()))
+    assert with_holes == pytest.approx(without, rel=0.25)
+
+
 @pytest.mark.parametrize(("shape", "n"), [((10,), 1000), ((3, 3, 3, 3), 1000), ((4, 4, 4, 4), 300)])
 def test_a_flat_truth_contradicts_no_trend(shape, n):
     for seed in range(5):
@@ -236,6 +248,21 @@ def test_intervals_cover_under_true_statements_on_any_probability():
     assert 0.8 <= np.mean(covered) < 1
 
 
+def test_a_loose_bound_leaves_a_rare_event_its_doubt():
+    model, rows, states = family(np.zeros(2), 60, 0)
+    estimator = CMAP(P("y", 1, everywhere=True) <= 0.5, states).fit(model, rows)
+    stated, alone = (fit.credible_intervals("y").upper.iloc[1] for fit in (estimator, estimator.prior_))
+    assert stated > 0.03 and stated == pytest.approx(alone, rel=0.2)
+
+
+@pytest.mark.parametrize("n", [0, 10])
+def test_along_a_chain_no_estimate_sits_on_an_end_of_its_interval(n):
+    model, rows, states = family(np.linspace(0.2, 0.8, 12), n, 0)
+    bounds = CMAP(increasing("y", 1, along="x0"), states).fit(model, rows).credible_intervals("y")
+    place = (bounds.estimate - bounds.lower) / (bounds.upper - bounds.lower)
+    assert place.between(0.15, 0.85).all()
+
+
 @pytest.mark.parametrize(("n_states", "n_parents"), [(3, 1), (3, 3), (5, 2)])
 def test_without_rows_a_ranked_node_is_peaked_in_the_middle(n_states, n_parents):
     parents = list("abc"[:n_parents])
@@ -284,6 +311,15 @@ def test_experts_whose_ranges_touch_leave_doubt():
         P("y", 1)
     )
     assert interval.lower < 0.2 and interval.upper > 0.4
+
+
+def test_each_expert_has_a_region_in_the_plot():
+    ax = matplotlib.figure.Figure().subplots()
+    plot_region(one_coin({"_low": LOW, r"$\high$": HIGH}, 1, 2), [P("y", 1), P("y", 0)], ax)
+    ax.figure.savefig(io.BytesIO())
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["_low", r"$\high$", "estimate"]
+    spans = [(patch.get_xy()[:, 0].min(), patch.get_xy()[:, 0].max()) for patch in ax.patches]
+    np.testing.assert_allclose(spans, [(0.1, 0.2), (0.4, 0.5)])
 
 
 def test_many_rows_single_out_the_expert_who_is_right():

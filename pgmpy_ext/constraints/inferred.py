@@ -44,25 +44,30 @@ class Extension:
         self.position: dict[Inferred, int] = {}
         self.links: list[Link] = []
         self._entries: dict[Distribution, Ints] = {}  # for each of its states, the entry that includes it
-        variables = []
+        variables: list[Variable] = []
         start = network.size
         for distribution, alike in _alike(network, probabilities).items():
-            codes = sorted({probability.state for probability in alike})
-            states = network.states[distribution.node]
-            labels = [states[code] for code in codes] + ([OTHER_STATES] if len(codes) < len(states) else [])
-            variables.append(Variable(_name(network, distribution), labels))
-            entries = self._entries[distribution] = np.full(len(states), start + len(codes))
-            entries[codes] = start + np.arange(len(codes))
-            self.position |= {probability: int(entries[probability.state]) for probability in alike}
-            for k, code in enumerate(codes[: len(labels) - 1]):
-                query = query_for(network, Inferred(distribution, code))
-                self.links.append(
-                    Link(start + k, query, np.unique(network.entry_column[_entries_read(network, query)]))
-                )
-            start += len(labels)
+            variables.append(self._add_column(distribution, alike, start))
+            start += len(variables[-1].states)
         parents = {node: network.family_names(k)[:-1] for k, node in enumerate(network.nodes)}
         parents |= {variable.name: [] for variable in variables}
         self.layout = Layout(network.variables + variables, parents) if variables else network
+
+    def _add_column(self, distribution: Distribution, probabilities: list[Inferred], start: int) -> Variable:
+        """Place and link the entries of the column that begins at `start`. Returns the variable that stands for it."""
+        network = self.network
+        states = network.states[distribution.node]
+        codes = sorted({probability.state for probability in probabilities})
+        labels = [states[code] for code in codes] + ([OTHER_STATES] if len(codes) < len(states) else [])
+        entries = np.full(len(states), start + len(codes))
+        entries[codes] = start + np.arange(len(codes))
+        self._entries[distribution] = entries
+        self.position |= {probability: int(entries[probability.state]) for probability in probabilities}
+        for code in codes[: len(labels) - 1]:
+            query = query_for(network, Inferred(distribution, code))
+            columns = np.unique(network.entry_column[_entries_read(network, query)])
+            self.links.append(Link(int(entries[code]), query, columns))
+        return Variable(_name(network, distribution), labels)
 
     def extend(self, tables: Floats) -> Floats:
         """The tables, followed by the further columns that they imply. NaN where a condition cannot occur."""

@@ -51,6 +51,7 @@ class Part:
     walls : which of the region's walls its polytope has.
     positions : the places in `region.entries` of the probabilities that are the slack of its first walls.
     entries : their places in the flat vector.
+    size : the values that one step works on, for each set of weights.
     """
 
     def __init__(self, region: Region, blocks: Bools, links: Sequence[Link] = ()) -> None:
@@ -59,6 +60,7 @@ class Part:
         self.polytope, self.walls = region.polytope.select(blocks)
         self.positions = region.free[self.walls[self.walls < len(region.free)]]
         self.entries = region.entries[self.positions]
+        self.size = len(self.walls) * (1 + len(links))
 
     def close_links(
         self, weights: Floats, slack: Floats, flat: Floats, tolerance: float | None

@@ -42,7 +42,7 @@ class Constrained(Posterior):
         self.layout = self.free.layout
 
     def variance(self, part: slice) -> Floats:
-        """For the region's entries, no more than a bound: the variance before the constraints."""
+        """That of the free posterior. A CMAP on top of this one may constrain only the other nodes."""
         return self.free.variance(part)
 
     def sample(self, n: int, rng: np.random.Generator, nodes: Ints) -> Floats:
@@ -52,25 +52,36 @@ class Constrained(Posterior):
         if not len(groups) or not n:
             return self.free.sample(n, rng, nodes)
         parts = list(self._parts(groups))
+        size = sum(part.size for part in parts)
+        distinct = min(n, max(MOST_VALUES // max(size, 1), LEAST_DISTINCT))
+        pool = max(distinct, LEAST_POOL) if self.weights.correlation.any() else distinct
+
+        # The groups may reach into nodes that were not asked for.
         chosen = np.flatnonzero(np.isin(entry_group, groups) & region.in_tables)
         needed = np.union1d(nodes, layout.entry_node[region.entries[chosen]])
         entries = layout.entries_of(needed)
-        size = sum(len(part.walls) * (1 + len(part.links)) for part in parts)
-        distinct = min(n, max(MOST_VALUES // max(size, 1), LEAST_DISTINCT))
-
-        pool = max(distinct, LEAST_POOL) if self.weights.correlation.any() else distinct
-        draws = self.free.sample(pool, rng, needed)
         places = np.searchsorted(entries, region.entries[chosen])
+        draws = self.free.sample(pool, rng, needed)
         free = self._moving_together(draws[:, places], chosen, rng)[:distinct]
-        inside = np.tile(self.inside[region.entries[chosen]], (distinct, 1))  # pinned entries keep these values
+        inside = self._restricted(free, chosen, parts, rng)
+        holds = rng.random((distinct, len(self.trust))) < self.trust
+        draws[:distinct, places] = np.where(holds[:, entry_group[chosen]], inside, draws[:distinct, places])
+        asked = np.searchsorted(entries, layout.entries_of(nodes))
+        return draws[np.ix_(np.arange(n) % distinct, asked)]
+
+    def _restricted(self, free: Floats, chosen: Ints, parts: list[Part], rng: np.random.Generator) -> Floats:
+        """A draw inside the region for each free draw of the `chosen` ones among the region's entries."""
+        region = self.region
+        inside = np.tile(self.inside[region.entries[chosen]], (len(free), 1))  # pinned entries keep these values
         for part in parts:
             in_tables = region.in_tables[part.positions]
             own = np.searchsorted(chosen, part.positions[in_tables])
-            for rows in np.array_split(np.arange(distinct), self._n_batches(part, distinct)):
-                inside[np.ix_(rows, own)] = self._draw(part, free[np.ix_(rows, own)], rng)[:, in_tables]
-        holds = (rng.random((distinct, len(self.trust))) < self.trust)[:, entry_group[chosen]]
-        draws[:distinct, places] = np.where(holds, inside, draws[:distinct, places])
-        return draws[np.ix_(np.arange(n) % distinct, np.searchsorted(entries, layout.entries_of(nodes)))]
+            values_per_draw = part.size + (region.layout.size if part.links else 0)
+            step = max(VALUES_AT_ONCE // values_per_draw, 2)  # a lone draw would take the slower, sparse solver
+            for first in range(0, len(free), step):
+                rows = slice(first, first + step)
+                inside[rows, own] = self._draw(part, free[rows, own], rng)[:, in_tables]
+        return inside
 
     def _moving_together(self, draws: Floats, chosen: Ints, rng: np.random.Generator) -> Floats:
         """The draws of these entries, with each column's reordered so that a block's columns rise and fall together.
@@ -85,12 +96,14 @@ class Constrained(Posterior):
             return draws
         state = region.layout.state_group[region.entries[chosen]]
         stress = np.bincount(state, abs(region.inequalities.matrix).sum(axis=0).A1[chosen])[state]
-        order = np.add.reduceat(draws * stress, starts, axis=1).round(9).argsort(axis=0, kind="stable")
+        heights = np.add.reduceat(draws * stress, starts, axis=1).round(9)  # so that rounding breaks no ties
+        order = heights.argsort(axis=0, kind="stable")
         own = ndtri((order.argsort(axis=0) + 0.5) / len(draws))
         blocks, block = np.unique(region.block[chosen[starts]], return_inverse=True)
         shared = rng.standard_normal((len(draws), len(blocks)))[:, block]
-        ranks = (np.sqrt(1 - correlation) * own + np.sqrt(correlation) * shared).argsort(axis=0).argsort(axis=0)
-        return np.take_along_axis(draws, np.take_along_axis(order, ranks, axis=0)[:, column], axis=0)
+        scores = np.sqrt(1 - correlation) * own + np.sqrt(correlation) * shared
+        picks = np.take_along_axis(order, scores.argsort(axis=0).argsort(axis=0), axis=0)
+        return np.take_along_axis(draws, picks[:, column], axis=0)
 
     def _parts(self, groups: Ints) -> Iterator[Part]:
         """Each group with links, each wide block, and all other blocks together."""
@@ -103,10 +116,6 @@ class Constrained(Posterior):
             yield Part(region, np.arange(region.n_blocks) == block)
         if (narrow := plain & (n_axes <= WIDE_BLOCK)).any():
             yield Part(region, narrow)
-
-    def _n_batches(self, part: Part, n: int) -> int:
-        size = len(part.walls) * (1 + len(part.links)) + self.region.layout.size * bool(part.links)
-        return min(-(-n * size // VALUES_AT_ONCE), -(-n // 2))
 
     def _draw(self, part: Part, free: Floats, rng: np.random.Generator) -> Floats:
         """Draws of `part.entries`, one for each draw of the free posterior's values for those of them in tables."""

@@ -88,8 +88,8 @@ def conflict(layout: Layout, system: System) -> list[int]:
             return []
         if len(candidates) == 1:
             return candidates
-        first, second = candidates[: len(candidates) // 2], candidates[len(candidates) // 2 :]
-        second = needed(kept + first, second)
+        first = candidates[: len(candidates) // 2]
+        second = needed(kept + first, candidates[len(first) :])
         return needed(kept + second, first) + second
 
     return needed([], np.unique(system.owner).tolist())
@@ -97,7 +97,8 @@ def conflict(layout: Layout, system: System) -> list[int]:
 
 def nearest_moves(entries: sparse.csr_matrix, walls: sparse.csr_matrix, slack: Floats, pull: float) -> Iterator[Floats]:
     """For each row i of `entries`, the change d = entries·t that minimises ½‖d‖² − pull·dᵢ with walls·t <= slack."""
-    t, gradient = cp.Variable(walls.shape[1]), cp.Parameter(walls.shape[1])
+    t = cp.Variable(walls.shape[1])
+    gradient = cp.Parameter(walls.shape[1])
     distance = cp.quad_form(t, (entries.T @ entries).tocsc(), assume_PSD=True)
     problem = cp.Problem(cp.Minimize(distance / 2 - gradient @ t), [walls @ t <= slack])
     for row in entries:

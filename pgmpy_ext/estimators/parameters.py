@@ -1,6 +1,6 @@
 """The parameter estimators in pgmpy's classic form: `Estimator(model, data).get_parameters()`."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,13 +9,13 @@ from pgmpy.base import DAG
 from pgmpy.estimators import ParameterEstimator
 from pgmpy.factors.discrete import TabularCPD
 
-from pgmpy_ext.constraints.language import Constraint
 from pgmpy_ext.data.columns import check_frame
 from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.data.encoding import grid, read_weights
 from pgmpy_ext.data.sources import Source
 from pgmpy_ext.internals import to_cpds
 from pgmpy_ext.parameter_estimator import CMAP, EntropyAdaptive, SmallDataEstimator, Transfer
+from pgmpy_ext.parameter_estimator.cmap import Constraints
 from pgmpy_ext.tables.counts import count
 from pgmpy_ext.tables.layout import Floats, Layout
 
@@ -102,7 +102,7 @@ class CMAPEstimator(ClassicEstimator):
     """`CMAP`, which takes the other arguments, in the classic form."""
 
     def __init__(
-        self, model: DAG, data: pd.DataFrame, constraints: Constraint | Sequence[Constraint] = (), **settings: Any
+        self, model: DAG, data: pd.DataFrame, constraints: Constraints | Mapping[Any, Constraints] = (), **settings: Any
     ) -> None:
         super().__init__(model, data, CMAP(constraints, **settings))
 

@@ -88,9 +88,10 @@ class SmallDataEstimator(DiscreteParameterEstimator):
         return encoding.encode_for(parents, columns, self._extend_states(columns, states), model.latents)
 
     def _fit_encoded(self: Self, layout: Layout, dataset: Dataset) -> Self:
-        return self._fit_with(layout, dataset, self._prior(layout, dataset))
+        self._fit_with(layout, dataset, self._prior(layout, dataset))
+        return self
 
-    def _fit_with(self: Self, layout: Layout, dataset: Dataset, prior: Prior) -> Self:
+    def _fit_with(self, layout: Layout, dataset: Dataset, prior: Prior) -> Fit:
         check_number("max_iter", self.max_iter, 1, whole=True)
         check_number("tol", self.tol, 0)
         seed = seed_of(self.random_state)
@@ -103,7 +104,7 @@ class SmallDataEstimator(DiscreteParameterEstimator):
         self.log_likelihood_ = fit.log_likelihood
         self.n_iter_ = fit.n_iter
         self.converged_ = bool(fit.converged)
-        return self
+        return fit
 
     def _declared_states(self) -> Any:
         return self.state_names

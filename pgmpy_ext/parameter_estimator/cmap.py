@@ -150,7 +150,11 @@ class CMAP(SmallDataEstimator):
                     f"Both this CMAP and its prior constrain {layout.nodes[shared.argmax()]!r}. "
                     "Put the constraints in one list."
                 )
-        self.prior_._fit_with(layout, dataset, prior)
+        free = self.prior_._fit_with(layout, dataset, prior)
+        # Holes that are filled in under the constraints would hide a dispute. But without the constraints, the
+        # states of a variable that is never observed may come out swapped.
+        is_comparable = dataset.has_holes and (dataset.codes.max(axis=1) >= 0).all()
+        self._free_counts = free.counts * free.information if is_comparable else None
         self.equivalent_sample_size_: pd.Series | None = None
         if isinstance(self.constraints, Mapping):
             return PanelPrior(prior, list(self.regions_.values()), self.enforce)
@@ -209,7 +213,7 @@ class CMAP(SmallDataEstimator):
 
     def _keep(self, fit: Fit) -> None:
         posterior = fit.posterior
-        counts = fit.counts * fit.information
+        counts = fit.counts * fit.information if self._free_counts is None else self._free_counts
         self.expert_report_: pd.DataFrame | None = None
         if isinstance(self.constraints, Mapping):
             assert isinstance(posterior, Panel)
