@@ -189,7 +189,7 @@ def test_states_that_partly_correspond_are_named():
             "'source 1': 'age' looks",
         ),
         (lambda: Transfer(Source(graph([("A", "B")]), LARGE)).fit(graph(), DATA), "graph of the source 'source 1'"),
-        (lambda: Source(graph()), "neither rows nor tables"),
+        (lambda: Transfer(Source(graph())).fit(graph(), DATA), "neither rows nor tables"),
         (lambda: Source(data=LARGE, n_samples=5), "n_samples=5 has no effect"),
         (lambda: Transfer([LARGE]).fit(graph(), DATA), "list of Source"),
         (lambda: Transfer([]).fit(graph(), DATA), "0 sources"),

@@ -18,6 +18,8 @@ from pgmpy_ext.internals import network_of
 from pgmpy_ext.messages import check_number, listing, near_match, spelling, warn
 from pgmpy_ext.tables.layout import in_order
 
+MAX_SOURCES = 200  # Transfer compares every pair of sources
+
 
 @dataclass(eq=False, repr=False)
 class Source:
@@ -26,7 +28,8 @@ class Source:
     Parameters
     ----------
     model : DAG or DiscreteBayesianNetwork, optional
-        With `data`, the graph that suits those rows. Alone, a fitted network, such as one read from a BIF file.
+        With `data`, the graph that suits those rows. Alone, a fitted network, such as one read from a BIF file;
+        for `AGS`, a graph without tables will do.
     data : DataFrame, optional
         The source's rows, which may have holes, other columns and only some of the target's.
     n_samples : float, optional
@@ -46,8 +49,8 @@ class Source:
                 f"A Source got a {type(self.model).__name__} as model and a {type(self.data).__name__} as data. "
                 "Write Source(data=frame), Source(model=network), or both."
             )
-        if self.data is None and not getattr(self.model, "cpds", None):
-            raise ValueError(f"{self} has neither rows nor tables. Give it data=, or a fitted model.")
+        if self.data is None and self.model is None:
+            raise ValueError(f"{self} has neither rows nor a graph. Give it data= or model=.")
         check_number("n_samples", self.n_samples, 1e-6)
         if self.data is not None and self.n_samples is not None:
             raise ValueError(f"n_samples={self.n_samples} has no effect on {self}, which has rows. Leave it out.")
@@ -92,6 +95,8 @@ class Reading:
         with self.named():
             if source.data is not None:
                 self.columns = read_columns(source.data, self.shared)
+            elif not getattr(model, "cpds", None):
+                self.columns = {}
             else:
                 layout = network_of(model).layout
                 states = dict(zip(layout.nodes, layout.states))
@@ -137,6 +142,19 @@ class Reading:
             )
         same_type = all(label in known for label, code in zip(offered, codes) if code >= 0)
         return new if same_type else [_typed_like(label, known) for label in new]
+
+
+def read_sources(sources: Any, nodes: Sequence[Hashable]) -> list[Reading]:
+    """A user's `sources`, which is a list or a single one, each under a name of its own."""
+    sources = [sources] if isinstance(sources, Source) else sources
+    if not isinstance(sources, list | tuple) or not all(isinstance(source, Source) for source in sources):
+        raise TypeError("sources must be a list of Source objects, as in [Source(data=frame), Source(model=old)].")
+    if not 1 <= len(sources) <= MAX_SOURCES:
+        raise ValueError(f"There are {len(sources)} sources. Give from 1 to {MAX_SOURCES}, pooling similar ones.")
+    names = [f"source {k + 1}" if source.name is None else source.name for k, source in enumerate(sources)]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"Several sources are named {repeated[0]!r}. Give each its own name.")
+    return [Reading(source, name, nodes) for source, name in zip(sources, names)]
 
 
 def join_states(readings: Sequence[Reading], columns: Mapping[Hashable, Column], fixed: States) -> States:

@@ -8,7 +8,7 @@ import pandas as pd
 from pgmpy_ext.data.columns import Column
 from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.data.encoding import States, labels
-from pgmpy_ext.data.sources import Reading, Source, join_states
+from pgmpy_ext.data.sources import Source, join_states, read_sources
 from pgmpy_ext.messages import check_method, check_number
 from pgmpy_ext.parameter_estimator.base import SmallDataEstimator
 from pgmpy_ext.priors.base import Prior
@@ -19,7 +19,6 @@ from pgmpy_ext.priors.transfer import TransferPosterior, TransferPrior
 from pgmpy_ext.tables.layout import Layout, RandomState
 
 THRESHOLD = 1000  # the paper's Z
-MAX_SOURCES = 200  # every pair of sources is compared
 
 
 class Transfer(SmallDataEstimator):
@@ -71,15 +70,9 @@ class Transfer(SmallDataEstimator):
         super().__init__(state_names, max_iter, tol, show_progress, random_state)
 
     def _extend_states(self, columns: Mapping[Hashable, Column], states: States) -> States:
-        sources = [self.sources] if isinstance(self.sources, Source) else self.sources
-        if not isinstance(sources, list | tuple) or not all(isinstance(source, Source) for source in sources):
-            raise TypeError("sources must be a list of Source objects, as in [Source(data=frame), Source(model=old)].")
-        if not 1 <= len(sources) <= MAX_SOURCES:
-            raise ValueError(f"There are {len(sources)} sources. Give from 1 to {MAX_SOURCES}, pooling similar ones.")
-        names = [f"source {k + 1}" if source.name is None else source.name for k, source in enumerate(sources)]
-        if repeated := [name for name in names if names.count(name) > 1]:
-            raise ValueError(f"Several sources are named {repeated[0]!r}. Give each its own name.")
-        self._readings = [Reading(source, name, list(columns)) for source, name in zip(sources, names)]
+        self._readings = read_sources(self.sources, list(columns))
+        if bare := [reading.name for reading in self._readings if not reading.columns]:
+            raise ValueError(f"The source {bare[0]!r} has neither rows nor tables. Give it data=, or a fitted model.")
         return join_states(self._readings, columns, states)
 
     def _prior(self, layout: Layout, dataset: Dataset) -> Prior:
