@@ -8,6 +8,7 @@ from decimal import Decimal
 from itertools import combinations, permutations
 from pathlib import Path
 
+import joblib
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ from sklearn.base import clone
 
 from pgmpy_ext import AGS, PgmpyExtWarning, progress
 from pgmpy_ext.estimators import AGSEstimator
-from pgmpy_ext.structure.graphs import compelled
+from pgmpy_ext.structure.equivalence import reversible
 from pgmpy_ext.structure.knowledge import read_knowledge
 
 ASIA = draw(shipped("asia"), 1500)
@@ -180,6 +181,11 @@ def test_expert_knowledge_holds_and_is_left_unchanged():
         ({"scoring_method": "bdue"}, "Did you mean 'bdeu'"),
         ({"scoring_method": "k2"}, "'a' is a column of measurements"),
         ({"scoring_method": "k2", "method": "time_series"}, "has no effect"),
+        ({"expert_knowledge": ExpertKnowledge(None, ["ab", "bc"], [["c"], ["a"]])}, "lead from a later tier"),
+        ({"n_graphs": 5, "n_bootstrap": 5}, "Give one of the two"),
+        ({"n_graphs": 5, "method": "published"}, "n_graphs=5 has no effect"),
+        ({"n_graphs": 5, "scoring_method": "aic-g"}, "gives graphs no probability"),
+        ({"n_graphs": 10**8}, "n_graphs is 100000000"),
         ({"return_type": "graph"}, "return types"),
     ],
 )
@@ -188,19 +194,57 @@ def test_bad_settings_are_refused(settings, message):
         AGS(**settings).fit(measurements())
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_compelled_arcs_equal_those_found_by_enumeration(seed):
-    edges, states = random_dag(seed, 6)
-    graph = nx.to_numpy_array(nx.compose(nx.DiGraph(edges), nx.empty_graph(states, nx.DiGraph)), list(states)) > 0
-    required = edges[: seed % 3]
-    knowledge, near = read_knowledge(ExpertKnowledge(required_edges=required), list(states), None), graph | graph.T
+def test_a_field_of_expert_knowledge_that_is_not_honoured_is_refused():
+    expert = ExpertKnowledge(required_edges=[("a", "c")])
+    expert.root_nodes = set()
+    assert arcs(COLLIDER, expert_knowledge=expert) == ARCS
+    expert.root_nodes = {"d"}
+    with pytest.raises(ValueError, match=r"root_nodes=\{'d'\}, which AGS cannot honour"):
+        arcs(COLLIDER, expert_knowledge=expert)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("confidence", ["n_graphs", "n_bootstrap"])
+def test_no_path_leads_to_an_earlier_tier(seed, confidence):
+    flips = np.random.default_rng(seed).random((300, 5)) < [0.5, 0.1, 0.1, 0.1, 0.1]
+    data = pd.DataFrame(flips.cumsum(1) % 2, columns=["early", "a", "b", "c", "late"])
+    expert = ExpertKnowledge(temporal_order=[["early"], [], ["late"]])
+    search = AGS(expert_knowledge=expert, **{confidence: 20}).fit(data)
+    pdag = AGS(expert_knowledge=expert, return_type="pdag").fit(data).causal_graph_
+    for graph in [search.causal_graph_, search.averaged_graph(0), pdag, *getattr(search, "graphs_", [])]:
+        assert nx.has_path(nx.Graph(graph.edges), "late", "early") and not nx.has_path(graph, "late", "early")
+    assert pdag.directed_edges == {("c", "late")}
+
+
+@pytest.mark.parametrize("method", ["time_series", "published"])
+def test_no_flow_leads_to_an_earlier_tier(method):
+    series = np.random.default_rng(0).standard_normal((1500, 3))
+    for t in range(1, 1500):
+        series[t] += 0.5 * series[t - 1] + [0, 0.8 * series[t - 1, 0], 0.5 * series[t - 1, 1]]
+    data = pd.DataFrame(series, columns=["late", "between", "early"])
+    assert nx.has_path(AGS(method).fit(data).causal_graph_, "late", "early")
+    search = AGS(method, expert_knowledge=ExpertKnowledge(temporal_order=[["early"], ["late"]])).fit(data)
+    for graph in search.causal_graph_, search.flow_graph_ if method == "time_series" else search.initial_graph_:
+        assert graph.edges and not nx.has_path(graph, "late", "early")
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_reversible_arcs_equal_those_found_by_enumeration(seed):
+    edges, states = random_dag(seed, 6, density=0.35 + seed % 4 / 10)
+    dag = nx.compose(nx.empty_graph(states, nx.DiGraph), nx.DiGraph(edges))
+    graph = nx.to_numpy_array(dag, list(states)) > 0
+    near = graph | graph.T
+    tiered = np.sort(np.random.default_rng(seed).permutation(6)[: seed % 5])  # `states` is in a topological order
+    expert = ExpertKnowledge(required_edges=edges[: seed % 3], temporal_order=[[list(states)[k]] for k in tiered])
+    knowledge = read_knowledge(expert, list(states), None)
 
     def colliders(g):
-        return {(a, b, c) for a, b, c in permutations(range(6), 3) if g[a, c] and g[b, c] and not near[a, b]}
+        return g[:, None] & g & ~(near | np.eye(6, dtype=bool))[:, :, None]
 
-    rivals = [near & (np.array(rank)[:, None] < rank) for rank in permutations(range(6))]
-    rivals = [g for g in rivals if colliders(g) == colliders(graph) and (g >= knowledge.required).all()]
-    np.testing.assert_array_equal(compelled(graph, knowledge), np.all(rivals, axis=0))
+    ranks = [rank for rank in np.array(list(permutations(range(6)))) if (np.diff(rank[tiered]) > 0).all()]
+    rivals = [near & (rank[:, None] < rank) for rank in ranks]
+    rivals = [g for g in rivals if (colliders(g) == colliders(graph)).all() and (g >= knowledge.required).all()]
+    np.testing.assert_array_equal(reversible(graph, knowledge), graph & ~np.all(rivals, axis=0))
 
 
 def test_a_pdag_leaves_open_what_nothing_directs():
@@ -224,6 +268,33 @@ def test_bootstrap_gives_strength_and_direction_for_any_n_jobs():
     pd.testing.assert_frame_equal(AGS(n_bootstrap=30, n_jobs=2).fit(data[::-1]).arc_confidence_, search.arc_confidence_)
     with pytest.raises(ValueError, match="n_bootstrap"):
         search.set_params(n_bootstrap=0).fit(data).averaged_graph()
+
+
+def test_the_bootstrap_runs_on_multiprocessing():
+    expected = AGS(n_bootstrap=6).fit(COLLIDER).arc_confidence_
+    with joblib.parallel_config("multiprocessing"):
+        pd.testing.assert_frame_equal(AGS(n_bootstrap=6, n_jobs=2).fit(COLLIDER).arc_confidence_, expected)
+
+
+def test_integer_categories_are_judged_as_categories():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"a": np.tile([0, 1, 2], 200), "c": rng.integers(2, size=600), "d": np.repeat([0, 1], 300)})
+    data["b"] = (data.a == 1).astype(int)  # uncorrelated with a
+    search = AGS().fit(data)
+    assert search.score(data) == search.score(data.astype(str)) == 1
+
+
+def test_classic_state_counts_equal_those_of_pgmpy():
+    data = COLLIDER.assign(_weight=RNG.random(600))
+    for arguments in [("c",), ("d", ["c", "a"]), ("d", ["c", "a"], True), ("d", ["a", "c"], False, False)]:
+        found, expected = (kind(data).state_counts(*arguments) for kind in (AGSEstimator, StructureEstimator))
+        np.testing.assert_allclose(found, expected)
+        assert list(found.columns) == list(expected.columns) and list(found.index) == list(expected.index)
+
+
+def test_alarm_is_mostly_recovered_with_half_its_cells_missing():
+    truth = shipped("alarm")
+    assert len(skeleton(arcs(draw(truth, 1000, holes=0.5))) ^ skeleton(truth.edges)) <= 18
 
 
 def test_both_apis_clone_pickle_and_score():

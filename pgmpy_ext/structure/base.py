@@ -1,12 +1,12 @@
 """What every structure search offers, and what it returns. Graphs are boolean matrices with parents as rows."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from pgmpy_ext.structure.knowledge import Knowledge
-from pgmpy_ext.tables.layout import Bools, Floats
+from pgmpy_ext.tables.layout import Bools, Floats, Ints
 
 
 @dataclass
@@ -18,6 +18,13 @@ class Result:
     flow: Floats | None = None  # flow_matrix_
     initial_graph: Bools | None = None  # initial_graph_
     flow_graph: Bools | None = None  # flow_graph_, which may have cycles
+
+
+class Ensemble(NamedTuple):
+    """Drawn graphs."""
+
+    distinct: list[Ints]  # each as a row of parent and child per arc
+    drawn: Ints  # for each draw, its position among those
 
 
 class Search(Protocol):

@@ -1,272 +1,280 @@
-"""Scores of many discrete families at once: counted on bitsets, or by a scan if the table is large."""
+"""Scores of families of categories, from the counts in their tables.
+
+Below, a child has r states and its table q columns. N is a cell's count, and n a column's total. With the
+pseudo-count α in a cell and a = Σ α in its column, the marginal likelihood of a Dirichlet prior is
+
+    log D(α) = Σ_cells [ln Γ(α + N) - ln Γ(α)] - Σ_columns [ln Γ(a + n) - ln Γ(a)].
+"""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numba.extending import intrinsic
+from scipy.special import gammaln, xlogy
 
-from pgmpy_ext.compiled import inner, kernel
-from pgmpy_ext.data.dataset import Dataset
-from pgmpy_ext.tables.layout import MAX_ENTRIES, Floats, Ints, starts_of
+from pgmpy_ext.compiled import inlined, kernel
+from pgmpy_ext.structure import counting
+from pgmpy_ext.structure.counting import MOST_BITSET_CELLS, IndexedRows, Stem, Table
+from pgmpy_ext.tables.layout import MAX_ENTRIES, Bools, Floats, Ints, starts_of
 
 MIXTURE, K2, BDEU, BDS, LIKELIHOOD = range(5)
-STRENGTHS = (0.25, 1.5, 16.0)  # the default score averages over priors with these pseudo-counts per column
-MOST_BITSET_CELLS = 512
-MEMO = 4096  # counts below this have their terms remembered
-TOO_LARGE = -1e8  # per parent, for a family whose table could not be fitted
+# Pseudo-counts per column of the default score's priors.
+SYMMETRIC = (0.25, 1.5)  # for columns that are nearly certain, or spread at random
+CENTRED = (3.0, 16.0)  # for columns that stray more or less from the child's marginal distribution
+PARENTLESS = (0.25, 1.5, 16.0)  # beside the uniform distribution itself
+REMEMBERED = 256  # counts below this have their terms stored; larger ones seldom recur
+TOO_LARGE = -1e8  # the score of a family whose table could not be fitted
+
+
+class Formula(NamedTuple):
+    """Which score, and its settings."""
+
+    kind: int
+    setting: float = 0.0  # the equivalent sample size of BDeu and BDs, or the likelihood's penalty per parameter
+    arc_cost: float = 0.0
+    weight: float = 1.0  # of each row
+
+
+class Terms(NamedTuple):
+    """What the formulas look up. After the states of all variables comes one more that stands for a column's total."""
+
+    n_log_n: Floats  # by count
+    pseudo_counts: Floats  # (states, 4 priors)
+    log_gamma: Floats  # of the pseudo-counts
+    memo: Floats  # (slots, 4 priors): ln Γ(α + N) - ln Γ(α), or zeros until it is needed
+    first_slot: Ints  # of each state; its count N has the slot first_slot + N
+    parentless: Floats  # by variable: its score without parents
+    centring: Floats  # by variable: that score less Σ N ln m
 
 
 class DiscreteScore:
-    """A decomposable score. `setting` is BDeu's equivalent sample size, or the likelihood's penalty per parameter."""
+    """A score of families, for codes of the shape (variables, rows) without holes. Not for two threads at once.
 
-    def __init__(self, rows: Dataset, kind: int, setting: float = 0.0, arc_cost: float = 0.0) -> None:
-        self.kind, self.setting, self.weight = kind, float(setting), rows.size / rows.n_rows
-        self.arc_cost = float(arc_cost)
-        self.codes, self.cardinality = rows.codes, rows.cardinality.astype(np.int64)
-        self.codes = self.codes.astype(np.uint8 if self.cardinality.max() < 256 else np.uint32)
-        self.first_bitset = starts_of(np.where(self.cardinality <= MOST_BITSET_CELLS, self.cardinality, 0))
-        self.bitsets = np.zeros((self.first_bitset[-1], -(-self.codes.shape[1] // 64)), np.uint64)
-        _fill_bitsets(self.codes, self.first_bitset, self.bitsets)
-        sizes, self.memo_row = np.unique(self.cardinality, return_inverse=True)
-        # by the child's cardinality, for cells and for columns, by count, and by prior
-        self.memo = np.full((len(sizes), 2, min(MEMO, self.codes.shape[1] + 1), len(STRENGTHS)), np.nan)
+    `counted`, of the same shape, may pick for each variable the rows in which it is scored as a child.
+    """
+
+    def __init__(self, codes: Ints, cardinality: Ints, formula: Formula, counted: Bools | None = None) -> None:
+        self.formula = Formula(formula.kind, *map(float, formula[1:]))
+        self.rows = counting.index_rows(codes, cardinality, counted)
+        self.terms = _mixture_terms(self.rows, formula) if formula.kind == MIXTURE else _plain_terms(self.rows, formula)
+        self.stem, self.table = counting.make_room(self.rows)
 
     def __call__(self, children: Ints, parents: Ints) -> Floats:
         """The score of each child with its row of `parents`, in which -1 is no parent."""
+        children = np.ascontiguousarray(children, np.int64)
+        parents = np.ascontiguousarray(parents, np.int64) if parents.shape[1] else np.full((len(children), 1), -1)
         scores = np.empty(len(children))
-        _score_families(
-            np.ascontiguousarray(children, np.int64),
-            np.ascontiguousarray(parents, np.int64) if parents.shape[1] else np.full((len(children), 1), -1),
-            self.codes,
-            self.cardinality,
-            self.bitsets,
-            self.first_bitset,
-            self.memo,
-            self.memo_row,
-            (self.kind, self.setting, self.weight),
-            self.arc_cost,
-            scores,
-        )
+        # The rows that do not count take room too, which is at most as much again.
+        room = 2 * _table_sizes(self.rows.cardinality, children, parents, scores)
+        if room > len(self.stem.tally):
+            self.stem = self.stem._replace(tally=np.zeros(min(4 * room, 2 * MAX_ENTRIES), np.uint32))
+        _score_families(self.rows, self.formula, self.terms, self.stem, self.table, children, parents, scores)
         return scores
 
 
-def _count_ones(_: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+def _plain_terms(rows: IndexedRows, formula: Formula) -> Terms:
+    counts = formula.weight * np.arange(rows.codes.shape[1] + 1)
+    by_prior = np.empty((0, 4))
+    by_variable = np.empty(0)
+    return Terms(xlogy(counts, counts), by_prior, by_prior, by_prior, np.empty(0, np.int64), by_variable, by_variable)
 
 
-_popcount: Any = intrinsic(_count_ones)
+def _mixture_terms(rows: IndexedRows, formula: Formula) -> Terms:
+    counts = formula.weight * rows.state_counts
+    starts = rows.first_state[:-1]
+    n_rows = np.add.reduceat(counts, starts)
+    uniform = 1 / np.repeat(rows.cardinality, rows.cardinality)
+    marginal = (counts + uniform) / np.repeat(n_rows + 1, rows.cardinality)
+
+    # Without parents: the mean of D(a/r) over the strengths a, and of r^-n, its limit for large a.
+    strengths = np.array(PARENTLESS)[:, None]
+    cells = gammaln(strengths * uniform + counts) - gammaln(strengths * uniform)
+    dirichlet = np.add.reduceat(cells, starts, axis=1) - gammaln(strengths + n_rows) + gammaln(strengths)
+    flat = -n_rows * np.log(rows.cardinality)
+    parentless = np.logaddexp(np.logaddexp.reduce(dirichlet), flat) - np.log(len(PARENTLESS) + 1)
+
+    pseudo_counts = np.empty((len(counts) + 1, 4))
+    pseudo_counts[:-1, :2] = np.outer(uniform, SYMMETRIC)
+    pseudo_counts[:-1, 2:] = np.outer(marginal, CENTRED)
+    pseudo_counts[-1] = SYMMETRIC + CENTRED
+    first_slot = starts_of(np.minimum(np.append(rows.state_counts, rows.codes.shape[1]) + 1, REMEMBERED))
+    return Terms(
+        n_log_n=np.empty(0),
+        pseudo_counts=pseudo_counts,
+        log_gamma=gammaln(pseudo_counts),
+        memo=np.zeros((first_slot[-1], 4)),
+        first_slot=first_slot,
+        parentless=parentless,
+        centring=parentless - np.add.reduceat(counts * np.log(marginal), starts),
+    )
+
+
+@inlined
+def _log_gamma_ratio(terms: Terms, state: np.uint64, prior: int, count: float) -> float:
+    return math.lgamma(terms.pseudo_counts[state, prior] + count) - float(terms.log_gamma[state, prior])
+
+
+@inlined
+def _sum_ratios(
+    terms: Terms, counts: Ints, states: Ints, first_state: int, by_state: bool, weight: float
+) -> tuple[float, float, float, float]:
+    """Σ [ln Γ(α + N) - ln Γ(α)] for each of the four priors."""
+    sum_0 = sum_1 = sum_2 = sum_3 = 0.0
+    memo = terms.memo
+    for k in range(len(counts)):
+        count = counts[k]
+        state = np.uint64(first_state + (states[k] if by_state else 0))
+        # The slot of the count 0, which no table lists, serves in turn for all that are too large to remember.
+        slot = np.uint64(terms.first_slot[state] + (count if count < REMEMBERED else 0))
+        if count >= REMEMBERED or memo[slot, 0] == 0:
+            for prior in range(4):
+                memo[slot, prior] = _log_gamma_ratio(terms, state, prior, weight * count)
+        sum_0 += memo[slot, 0]
+        sum_1 += memo[slot, 1]
+        sum_2 += memo[slot, 2]
+        sum_3 += memo[slot, 3]
+    return sum_0, sum_1, sum_2, sum_3
+
+
+@inlined
+def _mixture(terms: Terms, table: Table, child: int, first_state: int, weight: float) -> float:
+    """The default score of a family with parents: the mean of two symmetric and two centred likelihoods.
+
+    A symmetric one is D(a/r). A centred one is the parentless likelihood times D(a m) / Π m^N, for the child's
+    marginal distribution m. So rows that are alone in their columns are no evidence for the parents.
+    """
+    cells = _sum_ratios(terms, table.counts, table.states, first_state, len(table.counts) > 0, weight)
+    columns = _sum_ratios(terms, table.totals, table.states, len(terms.log_gamma) - 1, len(table.counts) < 0, weight)
+    sharp = cells[0] - columns[0]
+    spread = cells[1] - columns[1]
+    far = cells[2] - columns[2] + terms.centring[child]
+    near = cells[3] - columns[3] + terms.centring[child]
+    top = max(max(sharp, spread), max(far, near))
+    total = math.exp(sharp - top) + math.exp(spread - top) + math.exp(far - top) + math.exp(near - top)
+    return float(top + math.log(total / 4))
+
+
+@inlined
+def _dirichlet(table: Table, per_column: float, n_states: int, weight: float) -> float:
+    """log D(a/r)."""
+    per_cell = per_column / n_states
+    score = len(table.totals) * math.lgamma(per_column) - len(table.counts) * math.lgamma(per_cell)
+    for count in table.counts:
+        score += math.lgamma(per_cell + weight * count)
+    for total in table.totals:
+        score -= math.lgamma(per_column + weight * total)
+    return score
+
+
+@inlined
+def _log_likelihood(terms: Terms, table: Table) -> float:
+    """Σ N ln N - Σ n ln n."""
+    score = 0.0
+    for k in range(len(table.counts)):
+        score += terms.n_log_n[table.counts[k]]
+    for k in range(len(table.totals)):
+        score -= terms.n_log_n[table.totals[k]]
+    return score
+
+
+@inlined
+def _score_table(rows: IndexedRows, formula: Formula, terms: Terms, table: Table, child: int, size: float) -> float:
+    n_states = rows.cardinality[child]
+    n_columns = size / n_states
+    if formula.kind == MIXTURE:
+        if n_columns == 1:
+            return float(terms.parentless[child])
+        return _mixture(terms, table, child, rows.first_state[child], formula.weight)
+    if formula.kind == LIKELIHOOD:
+        return float(_log_likelihood(terms, table) - formula.setting * n_columns * (n_states - 1))
+    if formula.kind == K2:
+        per_column = float(n_states)
+    elif formula.kind == BDEU:
+        per_column = formula.setting / n_columns
+    else:  # BDs shares its sample among the columns that have rows
+        per_column = formula.setting / len(table.totals)
+    return _dirichlet(table, per_column, n_states, formula.weight)
 
 
 @kernel
-def _fill_bitsets(codes: Ints, first_bitset: Ints, bitsets: Ints) -> None:
-    for v in range(len(codes)):
-        for row in range(codes.shape[1] if first_bitset[v + 1] > first_bitset[v] else 0):
-            bitsets[first_bitset[v] + codes[v, row], row >> 6] |= np.uint64(1) << np.uint64(row & 63)
+def _table_sizes(cardinality: Ints, children: Ints, parents: Ints, sizes: Floats) -> int:
+    """Fill `sizes` with each family's number of cells. Returns the largest that is within the limit."""
+    largest = 0
+    for family in range(len(children)):
+        size = float(cardinality[children[family]])
+        for k in range(parents.shape[1]):
+            if parents[family, k] >= 0:
+                size *= cardinality[parents[family, k]]
+        sizes[family] = size
+        if largest < size <= MAX_ENTRIES:
+            largest = int(size)
+    return largest
 
 
-@inner
-def _split_bits(child: int, stem: Ints, first: Ints, bitsets: Ints, masks: Ints, totals: Ints) -> int:
-    """Put in `masks` the rows of each cell of the stem's columns that have any, and in `totals` how many they are.
-
-    Returns the number of those columns. The last of `masks` has every row.
-    """
-    words, half = bitsets.shape[1], len(masks) // 4
-    start, end = len(masks) - 1, len(masks)
-    for parent in stem:
-        if parent >= 0:
-            begin = top = 3 * half if start == 2 * half else 2 * half
-            for mask in range(start, end):
-                for state in range(first[parent], first[parent + 1]):
-                    any_row = np.uint64(0)
-                    for w in range(words):
-                        masks[top, w] = masks[mask, w] & bitsets[state, w]
-                        any_row |= masks[top, w]
-                    top += any_row != 0
-            start, end = begin, top
-    at = 0
-    for mask in range(start, end):
-        for state in range(first[child], first[child + 1]):
-            total = np.uint64(0)
-            for w in range(words):
-                masks[at, w] = masks[mask, w] & bitsets[state, w]
-                total += _popcount(masks[at, w])
-            totals[at], at = total, at + 1
-    return end - start
+@inlined
+def _same_stem(children: Ints, parents: Ints, family: int) -> bool:
+    same = family > 0 and children[family] == children[family - 1]
+    for k in range(parents.shape[1] - 1):
+        same = same and parents[family, k] == parents[family - 1, k]
+    return bool(same)
 
 
-@inner
-def _count_bits(cells: int, states: int, bitsets: Ints, masks: Ints, totals: Ints, counts: Ints) -> None:
-    """Split each cell of the stem by one more parent, whose bitsets come first in `bitsets`."""
-    for cell in range(cells):
-        left = totals[cell]
-        for state in range(states - 1):
-            total = np.uint64(0)
-            for w in range(masks.shape[1] if left else 0):
-                total += _popcount(masks[cell, w] & bitsets[state, w])
-            counts[cell * states + state] = total
-            left -= np.int64(total)
-        counts[cell * states + states - 1] = left
-
-
-@inner
-def _split_rows(child: int, stem: Ints, codes: Ints, cardinality: Ints, place: Ints, slot: Ints) -> int:
-    """As `_split_bits`, but by a scan, which puts each row's cell and column in `place`.
-
-    `slot` has room for two entries per column of the table, and is all zeros before and after.
-    """
-    seen, half, cell = 0, len(slot) // 2, place[0]
-    for row in range(len(cell)):
-        cell[row] = 0
-    for parent in stem:
-        states = np.uint32(cardinality[parent])
-        for row in range(len(cell) if parent >= 0 else 0):
-            cell[row] = cell[row] * states + codes[parent, row]
-    for row in range(len(cell)):
-        column = cell[row]
-        if slot[column] == 0:
-            slot[column], slot[half + seen], seen = seen + 1, column, seen + 1
-        place[1, row] = slot[column] - 1
-        cell[row] = place[1, row] * cardinality[child] + codes[child, row]
-    for k in range(half, half + seen):
-        slot[slot[k]] = slot[k] = 0
-    return seen
-
-
-@inner
-def _count_rows(cells: int, states: int, values: Ints, cell: Ints, counts: Ints) -> None:
-    for k in range(cells * states):
-        counts[k] = 0
-    for row in range(len(cell)):
-        counts[np.uint64(cell[row]) * np.uint64(states) + np.uint64(values[row] if states > 1 else 0)] += 1
-
-
-@inner
-def _count_sparse(states: int, values: Ints, cell: Ints, slot: Ints, counts: Ints) -> int:
-    """The counts that are not zero, and how many they are, for a table with more cells than there are rows."""
-    for row in range(len(cell)):
-        slot[np.uint64(cell[row]) * np.uint64(states) + np.uint64(values[row] if states > 1 else 0)] += 1
-    filled = 0
-    for row in range(len(cell)):
-        k = np.uint64(cell[row]) * np.uint64(states) + np.uint64(values[row] if states > 1 else 0)
-        counts[filled], slot[k], filled = slot[k], 0, filled + (slot[k] > 0)
-    return filled
-
-
-@inner
-def _column_totals(counts: Ints, stems: int, r: int, states: int, totals: Ints) -> int:
-    """From counts of the shape (stems, r, states), the totals of the columns that have rows, and how many they are."""
-    seen = 0
-    for stem in range(stems):
-        for state in range(states):
-            total = 0
-            for k in range(stem * r, stem * r + r):
-                total += counts[k * states + state]
-            totals[seen] = total
-            seen += total > 0
-    return seen
-
-
-@inner
-def _term(kind: int, pseudo_count: float, count: float) -> float:
-    if kind == LIKELIHOOD:
-        return count * math.log(count) if count else 0.0
-    return math.lgamma(pseudo_count + count) - math.lgamma(pseudo_count)
-
-
-@inner
-def _terms(kind: int, strength: float, share: float, count: float) -> tuple[float, float, float]:
-    if kind != MIXTURE:
-        return _term(kind, strength * share, count), 0.0, 0.0
-    low, middle, high = STRENGTHS
-    return _term(kind, low * share, count), _term(kind, middle * share, count), _term(kind, high * share, count)
-
-
-@inner
-def _sum_terms(counts: Ints, memo: Floats, kind: int, strength: float, share: float, weight: float) -> Any:
-    """The sum of a term per count, for each of three priors. The terms of small counts are remembered."""
-    first = second = third = 0.0
-    for k in range(len(counts)):
-        count = np.uint64(counts[k])
-        if count < len(memo) and not math.isnan(memo[count, 0]):
-            a, b, c = memo[count, 0], memo[count, 1], memo[count, 2]
-        else:
-            a, b, c = _terms(kind, strength, share, weight * count)
-            if count < len(memo) and kind != BDEU and kind != BDS:
-                memo[count, 0], memo[count, 1], memo[count, 2] = a, b, c
-        first, second, third = first + a, second + b, third + c
-    return first, second, third
-
-
-@inner
-def _score_counts(counts: Ints, totals: Ints, r: int, columns: float, memo: Floats, settings: Any) -> float:
-    """The score of a table with this many columns of r cells, from its counts and column totals in any order."""
-    (kind, setting, weight), seen = settings, len(totals)
-    strength = float(r) if kind == K2 else setting / (seen if kind == BDS else columns)
-    cells = _sum_terms(counts, memo[0], kind, strength, 1 / r, weight)
-    sums = _sum_terms(totals, memo[1], kind, strength, 1.0, weight)
-    a, b, c = cells[0] - sums[0], cells[1] - sums[1], cells[2] - sums[2]
-    if kind == MIXTURE:
-        top = max(a, b, c)
-        return top + math.log((math.exp(a - top) + math.exp(b - top) + math.exp(c - top)) / 3)
-    return a - (setting * columns * (r - 1) if kind == LIKELIHOOD else 0.0)
+@inlined
+def _count_sparse(
+    rows: IndexedRows, stem: Stem, table: Table, child: int, last: int, n_last: int, n_stem_columns: int
+) -> tuple[int, int]:
+    """Count a table that has more cells than there are rows. Its columns go first, whose states are of no use."""
+    last_codes = rows.codes[last]
+    child_codes = rows.codes[child]
+    counting.count_by_scan(stem.column, n_stem_columns, last_codes, n_last, stem.tally)
+    n_columns = counting.collect_sparse(
+        stem.column, last_codes, n_last, stem.tally, child_codes, table.totals, table.states
+    )
+    counting.count_by_scan(stem.cell, n_stem_columns * rows.cardinality[child], last_codes, n_last, stem.tally)
+    n_cells = counting.collect_sparse(
+        stem.cell, last_codes, n_last, stem.tally, child_codes, table.counts, table.states
+    )
+    return n_cells, n_columns
 
 
 @kernel
 def _score_families(
+    rows: IndexedRows,
+    formula: Formula,
+    terms: Terms,
+    stem: Stem,
+    table: Table,
     children: Ints,
     parents: Ints,
-    codes: Ints,
-    cardinality: Ints,
-    bitsets: Ints,
-    first: Ints,
-    memo: Floats,
-    memo_row: Ints,
-    settings: tuple[int, float, float],
-    arc_cost: float,
     scores: Floats,
 ) -> None:
-    """Families that follow one another often differ only in the last parent. The rest, their stem, is split once."""
-    largest, width, bitset_cells = 1, parents.shape[1] - 1, min(MOST_BITSET_CELLS, codes.shape[1] + 64)
-    for f in range(len(children)):
-        scores[f] = cardinality[children[f]]
-        for k in range(width + 1):
-            scores[f] *= cardinality[parents[f, k]] if parents[f, k] >= 0 else 1
-        largest = max(largest, int(scores[f]) if scores[f] <= MAX_ENTRIES else 1)
-    masks = np.empty((4 * min(largest, MOST_BITSET_CELLS) + 4, bitsets.shape[1]), np.uint64)
-    for w in range(bitsets.shape[1]):
-        masks[-1, w] = ~np.uint64(0)
-    counts, totals, in_mask = (
-        np.empty(largest + 1, np.int64),
-        np.empty(largest + 1, np.int64),
-        np.empty(len(masks), np.int64),
-    )
-    slot, place = np.zeros(2 * largest, np.uint32), np.empty((2, codes.shape[1]), np.uint32)
-    by_bits = by_rows = 0  # the stem's columns with rows, once it has been split in that way
-    for f in range(len(children)):
-        child, last, size = children[f], parents[f, width], scores[f]
-        same = f > 0 and child == children[f - 1]
-        for k in range(width):
-            same = same and parents[f, k] == parents[f - 1, k]
-        by_bits, by_rows = by_bits * same, by_rows * same
-        r, states = cardinality[child], cardinality[last] if last >= 0 else 1
+    """Replace each family's number of cells, in `scores`, with its score."""
+    n_rows = rows.codes.shape[1]
+    most_bitset_cells = min(MOST_BITSET_CELLS, 24 + n_rows // 8)  # where the two ways to count take equally long
+    bit_columns = scan_columns = 0  # the stem's columns, once it has been split in that way
+    for family in range(len(children)):
+        if not _same_stem(children, parents, family):
+            bit_columns = scan_columns = 0
+        size = scores[family]
         if size > MAX_ENTRIES:
-            scores[f] = TOO_LARGE * math.log2(size)
+            scores[family] = TOO_LARGE * math.log2(size)  # so that dropping a parent gains
             continue
-        if size <= bitset_cells:
-            stems = by_bits = by_bits or _split_bits(child, parents[f, :width], first, bitsets, masks, in_mask)
+        child = children[family]
+        last = parents[family, -1]
+        n_states = rows.cardinality[child]
+        n_last = rows.cardinality[last] if last >= 0 else 1
+        if size <= most_bitset_cells:
+            bit_columns = bit_columns or counting.split_by_bits(rows, child, parents[family, :-1], stem)
+            counting.count_by_bits(rows, bit_columns * n_states, last, n_last, stem)
+            n_cells, n_columns = counting.collect_dense(stem.tally, bit_columns, n_states, n_last, table)
         else:
-            stems = by_rows = by_rows or _split_rows(child, parents[f, :width], codes, cardinality, place, slot)
-        filled = stems * r * states
-        if filled > max(bitset_cells, 2 * codes.shape[1]):
-            filled = _count_sparse(states, codes[last], place[0], slot, counts)
-            seen = _count_sparse(states, codes[last], place[1], slot, totals)
-        else:
-            if size <= bitset_cells:
-                _count_bits(stems * r, states, bitsets[first[last] :], masks, in_mask, counts)
+            scan_columns = scan_columns or counting.split_by_scan(rows, child, parents[family, :-1], stem, table)
+            if scan_columns * n_states * n_last <= 2 * n_rows:
+                counting.count_by_scan(stem.cell, scan_columns * n_states, rows.codes[last], n_last, stem.tally)
+                n_cells, n_columns = counting.collect_dense(stem.tally, scan_columns, n_states, n_last, table)
             else:
-                _count_rows(stems * r, states, codes[last], place[0], counts)
-            seen = _column_totals(counts, stems, r, states, totals)
-        scores[f] = _score_counts(counts[:filled], totals[:seen], r, size / r, memo[memo_row[child]], settings)
-        for k in range(width + 1):
-            scores[f] -= arc_cost * (parents[f, k] >= 0)
+                n_cells, n_columns = _count_sparse(rows, stem, table, child, last, n_last, scan_columns)
+        counted = Table(table.counts[:n_cells], table.states[:n_cells], table.totals[:n_columns])
+        scores[family] = _score_table(rows, formula, terms, counted, child, size)
+        for k in range(parents.shape[1]):
+            scores[family] -= formula.arc_cost * (parents[family, k] >= 0)

@@ -1,47 +1,50 @@
-"""Operations on graphs held as boolean matrices, with parents as rows."""
+"""Graphs as matrices with parents as rows, built from arcs or from their strengths."""
 
 import networkx as nx
 import numpy as np
 
 from pgmpy_ext.structure.knowledge import Knowledge
-from pgmpy_ext.tables.layout import Bools, Floats
+from pgmpy_ext.tables.layout import Bools, Floats, Ints
+
+
+def matrix_of(arcs: Ints, n_nodes: int) -> Bools:
+    """The graph with these rows of parent and child."""
+    graph = np.zeros((n_nodes, n_nodes), bool)
+    graph[arcs[:, 0], arcs[:, 1]] = True
+    return graph
 
 
 def acyclic(strength: Floats, knowledge: Knowledge) -> Bools:
-    """The required arcs, then the allowed arcs of positive strength, strongest first, unless one closes a cycle.
+    """The required arcs, then the allowed arcs of positive strength, strongest first.
 
-    So an arc is lost only if it is the weakest of some cycle, or if its child has enough parents.
+    An arc is lost only if it is the weakest of some cycle or of some path to an earlier tier, or if its child has
+    enough parents.
     """
-    graph, most = (
-        nx.DiGraph(knowledge.required),
-        len(strength) if knowledge.max_indegree is None else knowledge.max_indegree,
-    )
+    most_parents = len(strength) if knowledge.max_indegree is None else knowledge.max_indegree
+    precedence = knowledge.precedence()
+    graph = knowledge.required.copy()
+    for parent, child in _strongest_first(strength, knowledge):
+        if graph[:, child].sum() < most_parents and not nx.has_path(precedence, child, parent):
+            precedence.add_edge(parent, child)
+            graph[parent, child] = True
+    return graph
+
+
+def forward_in_time(strength: Floats, knowledge: Knowledge) -> Bools:
+    """As `acyclic`, but with any number of parents, and with the cycles that lead to no earlier tier."""
+    graph = knowledge.required.copy()
+    if not knowledge.earlier.any():
+        return graph | (strength > 0) & knowledge.allowed
+    paths = nx.DiGraph(graph)
+    for parent, child in _strongest_first(strength, knowledge):
+        upstream = [parent, *nx.ancestors(paths, parent)]
+        downstream = [child, *nx.descendants(paths, child)]
+        if not knowledge.earlier[np.ix_(downstream, upstream)].any():
+            paths.add_edge(parent, child)
+            graph[parent, child] = True
+    return graph
+
+
+def _strongest_first(strength: Floats, knowledge: Knowledge) -> list[list[int]]:
     arcs = (strength > 0) & knowledge.allowed & ~knowledge.required
-    result = knowledge.required.copy()
-    for parent, child in np.argwhere(arcs)[np.argsort(-strength[arcs], kind="stable")].tolist():
-        if graph.in_degree(child) < most and not nx.has_path(graph, child, parent):
-            graph.add_edge(parent, child)
-            result[parent, child] = True
-    return result
-
-
-def compelled(graph: Bools, knowledge: Knowledge) -> Bools:
-    """The arcs whose direction all equivalent graphs share that agree with the knowledge (Meek, 1995)."""
-    near = graph | graph.T
-    apart = ~near & ~np.eye(len(graph), dtype=bool)
-    fixed, loose = graph & ~knowledge.allowed.T, np.argwhere(graph).tolist()
-
-    def follows(a: int, b: int) -> bool:
-        if (graph[:, b] & apart[a]).any() or (fixed[:, a] & apart[b]).any() or (fixed[a] & fixed[:, b]).any():
-            return True
-        beside, into = np.flatnonzero(near[a] & ~fixed[a] & ~fixed[:, a]), near[a] & fixed[:, b]
-        third = apart[np.ix_(beside, beside)] & into[beside] & into[beside, None]
-        return bool(third.any() or (fixed[beside] & into)[apart[b, beside]].any())
-
-    changed = True
-    while changed:
-        loose, changed = [[a, b] for a, b in loose if not fixed[a, b]], False
-        for a, b in loose:
-            if follows(a, b):
-                fixed[a, b] = changed = True
-    return fixed
+    return list(np.argwhere(arcs)[np.argsort(-strength[arcs], kind="stable")].tolist())

@@ -4,7 +4,7 @@ import numpy as np
 
 from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.structure.base import Result
-from pgmpy_ext.structure.holes import search_with_holes
+from pgmpy_ext.structure.holes import completed
 from pgmpy_ext.structure.knowledge import Knowledge
 from pgmpy_ext.structure.parent_sets import GRID, Score, padded
 from pgmpy_ext.structure.scores import Scoring
@@ -21,10 +21,10 @@ def prune(
 ) -> Result:
     """From `start`, delete or restore whichever of its arcs gains most, until none does. Rows may have holes."""
 
-    def find(completed: Dataset) -> Result:
-        return _climb(scoring.on(completed), start, start & ~knowledge.required)
+    def climb(rows: Dataset) -> Result:
+        return _climb(scoring.on(rows), start, start & ~knowledge.required)
 
-    return search_with_holes(dataset, find, scoring.takes_copies, rng, show_progress)
+    return climb(completed(dataset, lambda rows: climb(rows).graph, scoring.takes_weights(dataset), rng, show_progress))
 
 
 def _climb(score: Score, start: Bools, movable: Bools) -> Result:

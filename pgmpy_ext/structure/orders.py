@@ -1,117 +1,257 @@
-"""Search over orders of the nodes, each node taking its best parent set among those before it."""
+"""Search over orders of the nodes, each node taking its best parent set among those before it.
 
-from typing import Any
+An order fixes the best graph that agrees with it, node by node (Teyssier and Koller, 2005). A set of a node's
+candidate parents is an integer with a bit per candidate.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from pgmpy_ext.compiled import inner, kernel
-from pgmpy_ext.tables.layout import Ints
+from pgmpy_ext.compiled import inlined, kernel
+from pgmpy_ext.tables.layout import Bools, Floats, Ints
 
-INFEASIBLE = -(1 << 50)  # the score of a node that comes before a required parent
-LARGEST_PATCH = 8
+LARGEST_PATCH = 8  # nodes shuffled at a restart: more escape deeper optima, and take longer to settle
 
 
-@inner
-def _best(sets: Ints, starts: Ints, node: int, before: int) -> int:
+class Choices(NamedTuple):
+    """The parent sets of all nodes, best first within each node. Every node has the set of its required parents."""
+
+    members: Ints
+    gains: Floats
+    starts: Ints  # of each node's sets
+
+
+class Links(NamedTuple):
+    """Each node's neighbours: its candidates, and the nodes whose candidate it is. Only their order matters to it."""
+
+    neighbour: Ints
+    neighbour_bit: Ints  # among the node's candidates, or 0
+    own_bit: Ints  # among the neighbour's candidates, or 0
+    starts: Ints  # of each node's links
+    barrier: Bools  # (nodes, nodes): pairs whose order the expert has fixed
+    confined: Bools  # the nodes that have a barrier
+
+
+class Order(NamedTuple):
+    """An order of the nodes. All fields but `node_at` are indexed by node."""
+
+    node_at: Ints
+    place: Ints
+    before: Ints  # the candidates that come earlier
+    choice: Ints  # the best set within those, as a position in `Choices`
+
+
+class Queue(NamedTuple):
+    """The nodes that may gain from a move, in a ring."""
+
+    nodes: Ints
+    waiting: Ints  # 1 for each node that is in the ring
+    ends: Ints  # how many have left, and how many have joined
+
+
+@inlined
+def best_set(choices: Choices, node: int, before: int) -> int:
     """The first, and so the best, of a node's parent sets that lies within the candidates `before`."""
-    k = starts[node]
-    while sets[k, 0] & ~before:
+    k = choices.starts[node]
+    while choices.members[k] & ~before:
         k += 1
-    return k
+    return int(k)
 
 
-@inner
-def _update(sets: Ints, starts: Ints, links: Ints, link_starts: Ints, state: Ints, node: int) -> int:
-    """Recompute a node's choice from the places. Returns the gain."""
+@inlined
+def earlier_candidates(links: Links, place: Ints, node: int) -> int:
+    """The set of a node's candidates that come before it."""
     before = 0
-    for k in range(link_starts[node], link_starts[node + 1]):
-        if state[0, links[k, 0]] < state[0, node]:
-            before |= links[k, 1]
-    old = state[3, node]
-    state[2, node], state[3, node] = before, _best(sets, starts, node, before)
-    return sets[state[3, node], 1] - sets[old, 1]
+    for link in range(links.starts[node], links.starts[node + 1]):
+        if place[links.neighbour[link]] < place[node]:
+            before |= links.neighbour_bit[link]
+    return before
 
 
-@inner
-def _best_place(sets: Ints, starts: Ints, links: Ints, link_starts: Ints, state: Ints, node: int, near: Ints) -> int:
-    """The place to which moving this node gains most, or its own. Only passing a linked node changes anything."""
-    count, passed = 0, 0
-    for k in range(link_starts[node], link_starts[node + 1]):
-        place, at = state[0, links[k, 0]], count
-        while at > 0 and state[0, links[near[at - 1], 0]] > place:
-            near[at], at = near[at - 1], at - 1
-        near[at], count, passed = k, count + 1, passed + (place < state[0, node])
-    best_gain, best_place = 0, state[0, node]
+@inlined
+def reach(links: Links, node_at: Ints, place: Ints, node: int) -> tuple[int, int]:
+    """The first and the last place to which a node can move without crossing a barrier."""
+    if not links.confined[node]:
+        return 0, len(place) - 1
+    first = last = place[node]
+    while first > 0 and not links.barrier[node, node_at[first - 1]]:
+        first -= 1
+    while last < len(place) - 1 and not links.barrier[node, node_at[last + 1]]:
+        last += 1
+    return first, last
+
+
+@inlined
+def sort_links(links: Links, place: Ints, node: int, first: int, last: int, near: Ints) -> tuple[int, int]:
+    """Put in `near` the node's links to the places from `first` to `last`, in that order.
+
+    Returns how many of them come before the node, and how many there are.
+    """
+    n_earlier = 0
+    n_near = 0
+    for link in range(links.starts[node], links.starts[node + 1]):
+        its_place = place[links.neighbour[link]]
+        if first <= its_place <= last:
+            at = n_near
+            while at > 0 and place[links.neighbour[near[at - 1]]] > its_place:
+                near[at] = near[at - 1]
+                at -= 1
+            near[at] = link
+            n_near += 1
+            n_earlier += its_place < place[node]
+    return n_earlier, n_near
+
+
+@inlined
+def slide(node_at: Ints, place: Ints, node: int, target: int) -> None:
+    """Move a node to another place. Those in between close ranks."""
+    step = 1 if target > place[node] else -1
+    for at in range(place[node], target, step):
+        node_at[at] = node_at[at + step]
+        place[node_at[at]] = at
+    node_at[target] = node
+    place[node] = target
+
+
+@inlined
+def _best_place(choices: Choices, links: Links, order: Order, node: int, near: Ints) -> int:
+    """The place to which moving this node gains most, or its own."""
+    first, last = reach(links, order.node_at, order.place, node)
+    n_earlier, n_near = sort_links(links, order.place, node, first, last, near)
+    best_gain = 0.0
+    best_place = order.place[node]
     for step in (-1, 1):
-        before, choice, others = state[2, node], state[3, node], 0
-        for at in range(passed - (step < 0), -1 if step < 0 else count, step):
-            other, mine, theirs = links[near[at], 0], links[near[at], 1], links[near[at], 2]
-            before ^= mine
-            if mine if step > 0 else mine & sets[choice, 0]:
-                choice = _best(sets, starts, node, before)
-            if theirs if step < 0 else theirs & sets[state[3, other], 0]:
-                others += sets[_best(sets, starts, other, state[2, other] ^ theirs), 1] - sets[state[3, other], 1]
-            gain = others + sets[choice, 1] - sets[state[3, node], 1]
+        forward = step > 0
+        before = order.before[node]
+        choice = order.choice[node]
+        gain_of_others = 0.0
+        for at in range(n_earlier if forward else n_earlier - 1, n_near if forward else -1, step):
+            link = near[at]
+            neighbour = links.neighbour[link]
+            # Whichever of the two ends up later has a new candidate. The other need only choose again if it had
+            # chosen the candidate that it loses.
+            bit = links.neighbour_bit[link]
+            before ^= bit
+            if bit and (forward or bit & choices.members[choice]):
+                choice = best_set(choices, node, before)
+            bit = links.own_bit[link]
+            its_choice = order.choice[neighbour]
+            if bit and (not forward or bit & choices.members[its_choice]):
+                its_new_choice = best_set(choices, neighbour, order.before[neighbour] ^ bit)
+                gain_of_others += choices.gains[its_new_choice] - choices.gains[its_choice]
+            gain = gain_of_others + choices.gains[choice] - choices.gains[order.choice[node]]
             if gain > best_gain:
-                best_gain, best_place = gain, state[0, other]
-    return best_place
+                best_gain = gain
+                best_place = order.place[neighbour]
+    return int(best_place)
+
+
+@inlined
+def _choose(choices: Choices, order: Order, queue: Queue, node: int) -> float:
+    """Let a node whose earlier candidates have changed choose again, and queue it. Returns what it gains."""
+    old = order.choice[node]
+    order.choice[node] = best_set(choices, node, order.before[node])
+    if not queue.waiting[node]:
+        queue.waiting[node] = 1
+        queue.nodes[queue.ends[1] % len(queue.nodes)] = node
+        queue.ends[1] += 1
+    return float(choices.gains[order.choice[node]] - choices.gains[old])
+
+
+@inlined
+def _move(choices: Choices, links: Links, order: Order, queue: Queue, node: int, target: int) -> float:
+    """Move a node, and update it and the neighbours that it passes. Returns the gain in score."""
+    if target == order.place[node]:
+        return 0.0
+    low = min(order.place[node], target)
+    high = max(order.place[node], target)
+    gain = 0.0
+    for link in range(links.starts[node], links.starts[node + 1]):
+        neighbour = links.neighbour[link]
+        if low <= order.place[neighbour] <= high:
+            order.before[node] ^= links.neighbour_bit[link]
+            order.before[neighbour] ^= links.own_bit[link]
+            gain += _choose(choices, order, queue, neighbour)
+    slide(order.node_at, order.place, node, target)
+    return gain + _choose(choices, order, queue, node)
+
+
+@inlined
+def _settle(choices: Choices, links: Links, order: Order, queue: Queue, near: Ints) -> float:
+    """Move queued nodes to their best places until none is left. Returns the gain in score."""
+    gain = 0.0
+    while queue.ends[0] < queue.ends[1]:
+        node = queue.nodes[queue.ends[0] % len(queue.nodes)]
+        queue.ends[0] += 1
+        queue.waiting[node] = 0
+        gain += _move(choices, links, order, queue, node, _best_place(choices, links, order, node, near))
+    return gain
+
+
+@inlined
+def _random_neighbour(links: Links, node: int, uniform: float) -> int:
+    degree = links.starts[node + 1] - links.starts[node]
+    return int(links.neighbour[links.starts[node] + int(uniform * degree)]) if degree else node
+
+
+@inlined
+def _copy(source: Order, sink: Order) -> None:
+    for k in range(len(source.place)):
+        sink.node_at[k] = source.node_at[k]
+        sink.place[k] = source.place[k]
+        sink.before[k] = source.before[k]
+        sink.choice[k] = source.choice[k]
 
 
 @kernel
-def improve_order(sets: Ints, starts: Ints, links: Ints, link_starts: Ints, order: Ints, kicks: int, seed: int) -> Any:
-    """Improve `order` in place, and return the row of `sets` that each node takes.
-
-    Nodes slide to their best places until none moves. Then, `kicks` times, a connected patch is shuffled, the
-    sliding is repeated, and the result is kept unless it is worse.
-
-    `sets` has a row per parent set, best first within each node: a bit per candidate, and the score. The last of
-    a node has no bits. `links` has a row per neighbour: its number, its bit for this node, and this node's for it.
-    """
-    n = len(order)
-    state, kept = np.zeros((4, n), np.int64), np.zeros((4, n), np.int64)  # place, node at place, before, choice
-    queue, waiting = np.zeros(n, np.int64), np.zeros(n, np.int64)
-    near, patch = np.zeros(n, np.int64), np.zeros(LARGEST_PATCH, np.int64)
-    for place in range(n):
-        state[0, order[place]], state[1, place], queue[place], waiting[place] = place, order[place], place, 1
-    for node in range(n):
-        _update(sets, starts, links, link_starts, state, node)
-    head, tail, gain, size = 0, n, 0, 0
-    for kick in range(kicks + 1):
-        while size or head < tail:
-            if size:
-                size -= 1
-                node = patch[size]
-                seed = seed * 48271 % 2147483647
-                degree = link_starts[node + 1] - link_starts[node]
-                target = state[0, links[link_starts[node] + seed % degree, 0]] if degree else state[0, node]
-            else:
-                node, head = queue[head % n], head + 1
-                waiting[node], target = 0, _best_place(sets, starts, links, link_starts, state, node, near)
-            place = state[0, node]
-            if target == place:
-                continue
-            step = 1 if target > place else -1
-            for at in range(place, target, step):
-                state[1, at] = state[1, at + step]
-                state[0, state[1, at]] = at
-            state[0, node], state[1, target] = target, node
-            for k in range(link_starts[node] - 1, link_starts[node + 1]):
-                other = node if k < link_starts[node] else links[k, 0]
-                if min(place, target) <= state[0, other] <= max(place, target):
-                    gain += _update(sets, starts, links, link_starts, state, other)
-                    if not waiting[other]:
-                        queue[tail % n], waiting[other], tail = other, 1, tail + 1
-        source, sink = (state, kept) if kick == 0 or gain >= 0 else (kept, state)
-        for row in range(4):
-            for node in range(n):
-                sink[row, node] = source[row, node]
-        seed = seed * 48271 % 2147483647
-        gain, size, patch[0] = 0, 2 + seed // n % (LARGEST_PATCH - 1), seed % n
+def _improve(
+    choices: Choices,
+    links: Links,
+    best: Order,
+    order: Order,
+    queue: Queue,
+    near: Ints,
+    patch: Ints,
+    restarts: int,
+    rng: np.random.Generator,
+) -> None:
+    n_nodes = len(order.place)
+    for node in range(n_nodes):
+        order.before[node] = earlier_candidates(links, order.place, node)
+        _choose(choices, order, queue, node)
+    _settle(choices, links, order, queue, near)
+    _copy(order, best)
+    for _ in range(restarts):
+        size = 2 + int(rng.random() * (len(patch) - 1))
+        patch[0] = int(rng.random() * n_nodes)
         for k in range(1, size):
-            seed = seed * 48271 % 2147483647
-            node = patch[seed % k]
-            degree = link_starts[node + 1] - link_starts[node]
-            patch[k] = links[link_starts[node] + seed // k % degree, 0] if degree else node
-    for place in range(n):
-        order[place] = kept[1, place]
-    return kept[3]
+            patch[k] = _random_neighbour(links, patch[int(rng.random() * k)], rng.random())
+        gain = 0.0
+        for node in patch[:size]:
+            first, last = reach(links, order.node_at, order.place, node)
+            target = order.place[_random_neighbour(links, node, rng.random())]
+            gain += _move(choices, links, order, queue, node, min(max(target, first), last))
+        gain += _settle(choices, links, order, queue, near)
+        if gain >= 0:
+            _copy(order, best)
+        else:
+            _copy(best, order)
+
+
+def improve_order(choices: Choices, links: Links, start: Ints, restarts: int, rng: np.random.Generator) -> Order:
+    """The best order found from `start`, which lists the nodes and crosses no barrier.
+
+    Nodes slide to their best places until none moves. Then, at each restart, a connected patch of them is shuffled,
+    the sliding is repeated, and the result is kept unless it is worse.
+    """
+    n_nodes = len(start)
+    best = Order(*np.zeros((4, n_nodes), np.int64))
+    order = Order(*np.zeros((4, n_nodes), np.int64))
+    order.node_at[:] = start
+    order.place[start] = np.arange(n_nodes)
+    queue = Queue(np.zeros(n_nodes, np.int64), np.zeros(n_nodes, np.int64), np.zeros(2, np.int64))
+    near = np.zeros(n_nodes, np.int64)
+    patch = np.zeros(LARGEST_PATCH, np.int64)
+    _improve(choices, links, best, order, queue, near, patch, restarts, rng)
+    return best

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pgmpy_ext.data.columns import Column, Number, check_frame
 from pgmpy_ext.data.dataset import HOLE, Dataset, encode
-from pgmpy_ext.data.encoding import declared_states, read_columns
+from pgmpy_ext.data.encoding import declared_states, labels, read_columns
 from pgmpy_ext.data.variables import Variable
 from pgmpy_ext.messages import listing, warn
 from pgmpy_ext.tables.layout import Bools, in_order
@@ -46,6 +46,16 @@ def read_rows(data: pd.DataFrame, state_names: Mapping[Any, Any] | None, all_mea
     dataset = _without_idle_cells(encode(variables, columns))
     # Even the rounding of sums must not depend on the order of the rows.
     return dataset.in_order() if dataset.measurements else dataset
+
+
+def with_categories(data: pd.DataFrame, names: list[Hashable], state_names: Mapping[Any, Any] | None) -> pd.DataFrame:
+    """The named columns, with those that hold categories as categoricals. pgmpy takes any number for a measurement."""
+    columns = read_columns(data, names)
+    frame = data.loc[:, labels(names)].copy()
+    for number, (name, column) in enumerate(columns.items()):
+        if name in (state_names or ()) or column.kind() == "categories":
+            frame.isetitem(number, pd.Categorical.from_codes(column.codes, labels(column.values)))
+    return frame
 
 
 def varying(dataset: Dataset) -> Bools:

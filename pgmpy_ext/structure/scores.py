@@ -9,19 +9,21 @@ import pandas as pd
 
 from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.messages import listing, position
-from pgmpy_ext.structure import discrete_scores as discrete
-from pgmpy_ext.structure.mixed_scores import MixedScore
+from pgmpy_ext.structure.default_score import ARC_COST, default_score
+from pgmpy_ext.structure.discrete_scores import BDEU, BDS, K2, LIKELIHOOD, TOO_LARGE, DiscreteScore, Formula
 from pgmpy_ext.structure.parent_sets import Score
 from pgmpy_ext.structure.reading import read_rows, varying
 from pgmpy_ext.tables.layout import Floats, Ints
 
-ARC_COST = 0.9  # per arc, in logs of the number of variables: the more pairs there are, the more look linked by chance
-DIRICHLET = {"k2": discrete.K2, "bdeu": discrete.BDEU, "bds": discrete.BDS}
-NAMES = [*DIRICHLET, *(f"{penalty}-{family}" for family in ("d", "g", "cg") for penalty in ("bic", "aic", "ll"))]
-CLASSES = [
-    *("K2", "BDeu", "BDs"),
-    *(penalty + family for family in ("", "Gauss", "CondGauss") for penalty in ("BIC", "AIC", "LogLikelihood")),
-]
+SUBSAMPLE = 0.632  # of the rows: as many as are distinct in a resample with replacement
+RIDGE = 1e-12  # of the variance; keeps the Gaussian likelihood of collinear columns finite
+DIRICHLET = {"k2": K2, "bdeu": BDEU, "bds": BDS}
+NAME_OF_CLASS = {"K2": "k2", "BDeu": "bdeu", "BDs": "bds"} | {
+    penalty + family: f"{short_penalty}-{short_family}"
+    for family, short_family in (("", "d"), ("Gauss", "g"), ("CondGauss", "cg"))
+    for penalty, short_penalty in (("BIC", "bic"), ("AIC", "aic"), ("LogLikelihood", "ll"))
+}
+NAMES = list(NAME_OF_CLASS.values())
 
 
 @dataclass
@@ -41,82 +43,131 @@ class Scoring:
             return cls(NAMES[position(method.lower(), NAMES, "the scores")])
         if isinstance(method, type) or not hasattr(method, "local_score"):
             raise TypeError(f"scoring_method is {method!r}. Give one of {listing(NAMES)}, or a pgmpy score object.")
-        if type(method).__module__.startswith("pgmpy.") and type(method).__name__ in CLASSES:
-            return cls(NAMES[CLASSES.index(type(method).__name__)], getattr(method, "equivalent_sample_size", 10))
+        if type(method).__module__.startswith("pgmpy.") and type(method).__name__ in NAME_OF_CLASS:
+            return cls(NAME_OF_CLASS[type(method).__name__], getattr(method, "equivalent_sample_size", 10))
         return cls(custom=method)
 
     @property
-    def gaussian(self) -> bool:
-        """Whether every column counts as a measurement."""
-        return str(self.name).endswith("-g")
-
-    @property
-    def effort(self) -> int:
-        """The default score lets in larger families than BIC does, and a wider search finds truer graphs with it."""
-        return 2 if self.name is None and self.custom is None else 1
-
-    @property
-    def takes_copies(self) -> bool:
-        """Whether rows can count for a fraction."""
-        return not str(self.name).endswith("-cg")
+    def is_default(self) -> bool:
+        """Whether this is the package's own score."""
+        return self.name is None and self.custom is None
 
     def read(self, data: pd.DataFrame, state_names: Mapping[Any, Any] | None) -> Dataset:
-        """A frame's rows as this score takes them."""
-        dataset = read_rows(data, state_names, self.gaussian)
+        """A frame's rows as this score takes them. Raises ValueError if it cannot."""
+        name = self.name or ""
+        dataset = read_rows(data, state_names, all_measured=name.endswith("-g"))
+        if dataset.measurements and (name in DIRICHLET or name.endswith("-d")):
+            raise ValueError(
+                f"{dataset.names[min(dataset.measurements)]!r} is a column of measurements, and the score {name!r} is "
+                "for categories. Cut it into bins with ChiMergeDiscretizer, or leave scoring_method out."
+            )
         if dataset.has_holes:
-            self._refuse_custom("completed where they have holes")
+            self.refuse_custom("completed where they have holes")
         return dataset
 
     def resample(self, dataset: Dataset, rng: np.random.Generator) -> Dataset:
-        """Rows for one round of the bootstrap."""
-        self._refuse_custom("resampled")
-        return dataset.take(rng.integers(dataset.n_rows, size=dataset.n_rows))
+        """Rows for one round of the bootstrap. None is repeated, since equal rows would look like dependence."""
+        self.refuse_custom("resampled")
+        return dataset.take(rng.choice(dataset.n_rows, max(round(SUBSAMPLE * dataset.n_rows), 1), replace=False))
 
-    def _refuse_custom(self, what: str) -> None:
+    def refuse_custom(self, what: str) -> None:
+        """Raise ValueError if the score is an object of the user's, whose rows would have to be `what`."""
         if self.custom is not None:
             raise ValueError(
                 f"A {type(self.custom).__name__} object holds its own rows, so they cannot be {what}. "
                 "Give a score by name."
             )
 
-    def on(self, rows: Dataset) -> Score:
-        """The score for these rows, which have no holes."""
-        if self.custom is not None:
-            return _delegate(self.custom, rows.names)
-        if not self.takes_copies:
-            return _conditional_gaussian(str(self.name), rows)
-        name, measured = self.name or "bic", bool(rows.measurements)
-        arc_cost = ARC_COST * np.log(max(varying(rows).sum(), 1)) if self.name is None else np.log(2) * (name == "bds")
-        penalty = {"bic": np.log(rows.size) / 2, "aic": 1.0}.get(name.split("-")[0], 0.0)
-        if measured and (name in DIRICHLET or name.endswith("-d")):
+    def check_is_posterior(self) -> None:
+        """Raise ValueError for a score that does not even approximate the log probability of a graph."""
+        if (self.name or "").startswith(("aic", "ll")):
             raise ValueError(
-                f"{rows.names[min(rows.measurements)]!r} is a column of measurements, and the score {name!r} is for "
-                "categories. Cut it into bins with ChiMergeDiscretizer, or leave scoring_method out."
+                f"The score {self.name!r} gives graphs no probability, so n_graphs cannot draw them. "
+                "Leave scoring_method out, or use n_bootstrap."
             )
-        if measured:
-            return MixedScore(rows, penalty, arc_cost)
-        if self.name is None:
-            return discrete.DiscreteScore(rows, discrete.MIXTURE, arc_cost=arc_cost)
-        if name in DIRICHLET:
-            return discrete.DiscreteScore(rows, DIRICHLET[name], self.sample_size, arc_cost)
-        return discrete.DiscreteScore(rows, discrete.LIKELIHOOD, penalty)
+
+    def arc_cost(self, dataset: Dataset) -> float:
+        """The log of the prior odds against an arc, which is part of the score."""
+        if self.is_default:
+            return ARC_COST * float(np.log(max(varying(dataset).sum(), 1)))
+        return float(np.log(2)) if self.name == "bds" else 0.0
+
+    def takes_weights(self, dataset: Dataset) -> bool:
+        """Whether rows can count for a fraction. pgmpy's scores cannot do that."""
+        return not self._name_for(dataset).endswith("-cg")
+
+    def _name_for(self, dataset: Dataset) -> str:
+        if self.name != "bic":
+            return self.name or ""
+        if not dataset.measurements:
+            return "bic-d"
+        return "bic-cg" if dataset.cardinality.max() > 1 else "bic-g"
+
+    def on(self, dataset: Dataset, arc_cost: float | None = None) -> Score:
+        """The score for these rows, which have no holes, and equal weights. `arc_cost` replaces the usual one."""
+        name = self._name_for(dataset)
+        arc_cost = self.arc_cost(dataset) if arc_cost is None else arc_cost
+        if self.is_default:
+            return default_score(dataset, arc_cost)
+        if self.custom is not None:
+            return _delegate(self.custom, dataset.names)
+        if name.endswith("-cg"):
+            return _conditional_gaussian(name, dataset)
+        per_parameter = {"bic": np.log(dataset.size) / 2, "aic": 1.0}.get(name.split("-")[0], 0.0)
+        if name.endswith("-g"):
+            return _gaussian(dataset, per_parameter)
+        kind, setting = (DIRICHLET[name], self.sample_size) if name in DIRICHLET else (LIKELIHOOD, per_parameter)
+        formula = Formula(kind, setting, arc_cost, weight=dataset.size / dataset.n_rows)
+        return DiscreteScore(dataset.codes, dataset.cardinality, formula)
+
+
+def _gaussian(dataset: Dataset, per_parameter: float) -> Score:
+    """-n/2 (ln 2πv + 1), for the variance v that a linear regression leaves, less a penalty per parameter."""
+    constant = np.zeros(dataset.n_rows)
+    values = np.array([dataset.measurements.get(number, constant) for number in range(len(dataset.variables))])
+    spread = values.std(1)
+    spread[spread == 0] = 1
+    values = (values - values.mean(1, keepdims=True)) / spread[:, None]
+    correlation = values @ values.T / dataset.n_rows
+    np.fill_diagonal(correlation, 1 + RIDGE)
+    n_rows = dataset.size
+
+    def log_determinant(sets: Ints) -> Floats:
+        present = (sets[:, :, None] >= 0) & (sets[:, None] >= 0)
+        blocks = np.where(present, correlation[sets[:, :, None], sets[:, None]], np.eye(sets.shape[1]))
+        return np.asarray(np.linalg.slogdet(blocks)[1])
+
+    def each(children: Ints, parents: Ints) -> Floats:
+        n_parents = (parents >= 0).sum(1)
+        log_share = log_determinant(np.column_stack([children, parents])) - log_determinant(parents)
+        log_variance = log_share + 2 * np.log(spread[children])
+        scores = -n_rows / 2 * (np.log(2 * np.pi) + log_variance + 1) - per_parameter * (n_parents + 2)
+        too_few_rows = n_parents + 2 > max(n_rows / 2, 2)
+        return np.where(too_few_rows, TOO_LARGE * n_parents, scores)
+
+    return each
 
 
 def _delegate(score: Any, names: Sequence[Hashable]) -> Score:
     arc_gain = score.structure_prior_ratio("+") if hasattr(score, "structure_prior_ratio") else 0
 
+    def one(child: int, row: list[int]) -> float:
+        parents = tuple(names[parent] for parent in sorted(row) if parent >= 0)
+        return float(score.local_score(names[child], parents) + arc_gain * len(parents))
+
     def each(children: Ints, parents: Ints) -> Floats:
-        sets = [tuple(names[p] for p in sorted(row) if p >= 0) for row in parents.tolist()]
-        scores = [score.local_score(names[child], s) + arc_gain * len(s) for child, s in zip(children.tolist(), sets)]
-        return np.where(np.isfinite(scores), scores, discrete.TOO_LARGE)
+        scores = np.array([one(child, row) for child, row in zip(children.tolist(), parents.tolist())])
+        return np.where(np.isfinite(scores), scores, TOO_LARGE)
 
     return each
 
 
-def _conditional_gaussian(name: str, rows: Dataset) -> Score:
+def _conditional_gaussian(name: str, dataset: Dataset) -> Score:
     """pgmpy's own score, on a frame in which codes are categories and names cannot upset its formulas."""
     from pgmpy.structure_score import get_scoring_method
 
-    columns = [rows.measurements.get(number, pd.Categorical(codes)) for number, codes in enumerate(rows.codes)]
-    frame = pd.DataFrame(dict(enumerate(columns))).add_prefix("x")
-    return _delegate(get_scoring_method(name, frame), list(frame))
+    columns = {
+        f"x{number}": dataset.measurements.get(number, pd.Categorical(codes))
+        for number, codes in enumerate(dataset.codes)
+    }
+    return _delegate(get_scoring_method(name, pd.DataFrame(columns)), list(columns))

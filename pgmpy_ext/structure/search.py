@@ -1,72 +1,78 @@
-"""The default search, over orders of the variables."""
+"""The default method, for independent rows: its best graph, its drawn graphs, and its use of sources."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
+from functools import cached_property
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
 from pgmpy_ext.data.dataset import Dataset
-from pgmpy_ext.progress import progress
-from pgmpy_ext.structure.base import Result
-from pgmpy_ext.structure.graphs import compelled
-from pgmpy_ext.structure.holes import search_with_holes
+from pgmpy_ext.structure.base import Ensemble, Result
+from pgmpy_ext.structure.best_graph import QUICK, WIDE, best_graph
+from pgmpy_ext.structure.ensemble import draw_graphs
+from pgmpy_ext.structure.equivalence import reversible
+from pgmpy_ext.structure.holes import completed
 from pgmpy_ext.structure.knowledge import Knowledge
-from pgmpy_ext.structure.orders import improve_order
-from pgmpy_ext.structure.parent_sets import GRID, ParentSets, Score
+from pgmpy_ext.structure.parent_sets import Score, with_arc_gains
 from pgmpy_ext.structure.scores import Scoring
-from pgmpy_ext.tables.layout import Bools
-
-CANDIDATES = (8, 4, 4, 4)  # that a node may add in each round
-KICKS = (0.2, 0.4, 0.8, 1.2)  # per variable, in each round
+from pgmpy_ext.structure.sources import Sources
+from pgmpy_ext.structure.trust import Target
+from pgmpy_ext.tables.layout import Bools, Floats
 
 
 class OrderSearch:
-    """The default method, for independent rows."""
+    """Searches over orders of the variables."""
 
     def __init__(
         self, data: pd.DataFrame, knowledge: Knowledge, scoring_method: Any, state_names: Mapping[Any, Any] | None
     ) -> None:
+        self.state_names = state_names
         self.scoring = Scoring.of(scoring_method)
         self.dataset = self.scoring.read(data, state_names)
         self.knowledge = knowledge.restricted_to(self.dataset)
+        self.arc_gains: Floats | None = None  # from sources
+
+    def consult(self, sources: Any, rng: np.random.Generator, show_progress: bool) -> dict[Hashable, float]:
+        """Let sources inform all that follows. Returns how far each is trusted."""
+        read = Sources(sources, self.dataset, self.scoring, self.state_names)
+        score = self._score_on(self._completed(self.dataset, rng, show_progress))
+        prior = read.prior(Target(score, self.scoring.arc_cost(self.dataset), self.knowledge, rng), show_progress)
+        self.arc_gains = prior.gains
+        return prior.trust
 
     def run(self, rng: np.random.Generator, show_progress: bool) -> Result:
         """Search on all the rows."""
-        return self._run(self.dataset, rng, show_progress)
+        return self._search(self._completed(self.dataset, rng, show_progress), rng, show_progress)
 
     def run_on_resample(self, rng: np.random.Generator) -> Bools:
-        """The graph of resampled rows."""
-        return self._run(self.scoring.resample(self.dataset.in_order(), rng), rng, False).graph
+        """The graph of some of the rows."""
+        rows = self.scoring.resample(self._sorted_rows, rng)
+        return self._search(self._completed(rows, rng, False), rng, False).graph
+
+    def draw(self, n_graphs: int, rng: np.random.Generator, show_progress: bool) -> Ensemble:
+        """Graphs from their posterior."""
+        self.scoring.check_is_posterior()
+        return draw_graphs(self.dataset, self._score_on, self.knowledge, n_graphs, rng, show_progress)
 
     def undirected(self, graph: Bools) -> Bools:
         """The arcs that some equivalent graph has the other way round."""
-        return graph & ~compelled(graph, self.knowledge)
+        return reversible(graph, self.knowledge)
 
-    def _run(self, dataset: Dataset, rng: np.random.Generator, show_progress: bool) -> Result:
-        def find(completed: Dataset) -> Result:
-            return search(self.scoring.on(completed), self.knowledge, self.scoring.effort, rng, show_progress)
+    @cached_property
+    def _sorted_rows(self) -> Dataset:
+        return self.dataset.in_order()
 
-        return search_with_holes(dataset, find, self.scoring.takes_copies, rng, show_progress)
+    def _score_on(self, dataset: Dataset) -> Score:
+        score = self.scoring.on(dataset)
+        return score if self.arc_gains is None else with_arc_gains(score, self.arc_gains)
 
+    def _search(self, dataset: Dataset, rng: np.random.Generator, show_progress: bool) -> Result:
+        effort = WIDE if self.scoring.is_default else QUICK
+        return best_graph(self._score_on(dataset), self.knowledge, effort, rng, show_progress).result
 
-def search(score: Score, knowledge: Knowledge, effort: int, rng: np.random.Generator, show_progress: bool) -> Result:
-    """Widen the candidates, search over orders, and repeat. Returns the graph, and its score after each round.
+    def _completed(self, dataset: Dataset, rng: np.random.Generator, show_progress: bool) -> Dataset:
+        def find(rows: Dataset) -> Bools:
+            return self._search(rows, rng, False).graph
 
-    `effort` multiplies the candidates and the kicks.
-    """
-    n, graph = len(knowledge.allowed), knowledge.required
-    sets, trace = ParentSets(score, knowledge), []
-    order = np.array(list(nx.topological_sort(nx.DiGraph(graph)))) if graph.any() else np.arange(n)
-    for step, kicks in progress(enumerate(KICKS), len(KICKS), "AGS", show_progress):
-        sets.widen(graph, effort * CANDIDATES[step])
-        table, starts = sets.table()
-        chosen = table[
-            improve_order(
-                table, starts, *sets.links(), order, int(effort * kicks * max(n, 15)), int(rng.integers(1, 2**31 - 1))
-            )
-        ]
-        graph = sets.bit & chosen[:, 0] != 0
-        trace.append(float((chosen[:, 1] / GRID + sets.base).sum()))
-    return Result(graph, trace)
+        return completed(dataset, find, self.scoring.takes_weights(dataset), rng, show_progress)

@@ -1,19 +1,29 @@
-"""A search repeated on resamples, spread over joblib's workers."""
+"""How often each arc comes up: in drawn graphs, or in a search repeated on resamples."""
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from pgmpy_ext.progress import progress
-from pgmpy_ext.structure.base import Search
-from pgmpy_ext.tables.layout import Floats
+from pgmpy_ext.structure.base import Ensemble, Search
+from pgmpy_ext.structure.graphs import matrix_of
+from pgmpy_ext.tables.layout import Bools, Floats
 
 STEPS = 10  # of the progress bar; the workers wait for one another after each
 
 
-def bootstrap(
+def drawn_shares(search: Search, ensemble: Ensemble) -> Floats:
+    """The share of the drawn graphs that have each arc."""
+    n_nodes = len(search.knowledge.allowed)
+    total = np.zeros((n_nodes, n_nodes))
+    for arcs, times in zip(ensemble.distinct, np.bincount(ensemble.drawn)):
+        total += times * _votes(search, matrix_of(arcs, n_nodes))
+    return total / len(ensemble.drawn)
+
+
+def bootstrap_shares(
     search: Search, n_resamples: int, rng: np.random.Generator, n_jobs: int | None, show_progress: bool
 ) -> Floats:
-    """The share of resamples in which each arc came up. One whose direction is open counts half each way."""
+    """The share of resamples in which each arc came up, computed on joblib's workers."""
     seeds = rng.integers(2**63, size=n_resamples).tolist()  # one each, so that the workers cannot change the result
     n_workers = effective_n_jobs(n_jobs)
     per_step = n_workers * -(-n_resamples // (STEPS * n_workers))
@@ -29,7 +39,11 @@ def bootstrap(
 def _tally(search: Search, seeds: list[int]) -> Floats:
     total = np.zeros(search.knowledge.allowed.shape)
     for seed in seeds:
-        graph = search.run_on_resample(np.random.default_rng(seed))
-        either_way = search.undirected(graph)
-        total += graph - either_way / 2 + either_way.T / 2
+        total += _votes(search, search.run_on_resample(np.random.default_rng(seed)))
     return total
+
+
+def _votes(search: Search, graph: Bools) -> Floats:
+    """1 for each arc, or a half each way if its direction is open."""
+    half = search.undirected(graph) / 2
+    return np.asarray(graph - half + half.T)

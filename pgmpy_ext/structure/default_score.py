@@ -1,0 +1,140 @@
+"""The default score, for any mix of categories, scales and measurements.
+
+A family's score is the child's score alone, plus the log of the mean Bayes factor for its parents in four views:
+
+    tables   every variable is a category; measurements and long scales are cut into a few bins
+    codes    measurements are normal scores; scales are categories, since their numbers may be mere codes
+    lines    measurements and scales are normal scores
+    curves   as lines, but the effect of a parent may bend
+
+For a family without an order, all four are the same table. No family's score depends on any other column.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgmpy_ext.data.dataset import Dataset
+from pgmpy_ext.structure.discrete_scores import MIXTURE, DiscreteScore, Formula
+from pgmpy_ext.structure.features import MOST_INDICATORS, Features, Levels, with_order
+from pgmpy_ext.structure.parent_sets import Score
+from pgmpy_ext.structure.regressions import MOST_PREDICTORS, Design, regression_gains
+from pgmpy_ext.tables.layout import Bools, Floats, Ints
+
+ARC_COST = 0.9  # per arc, in logs of the number of variables: the more pairs there are, the more look linked by chance
+TABLES, CODES, LINES, CURVES = 0.3, 0.15, 0.4, 0.15  # the views' prior weights
+# Bins and normal scores fit no data exactly, and with very many rows further arcs would be added to patch that. So in
+# them an arc must gain this much per row, as a partial correlation of 0.03 does. Tables of categories pay nothing.
+MISFIT = 4e-4
+CURVE_MISFIT = 0.02  # a slight bend often fits better against the true direction, which then takes a further arc
+LONG_SCALE = 10  # states; a scale with more is cut into bins for the tables
+FEWEST_BINS, MOST_BINS = 3, 8
+
+
+def default_score(dataset: Dataset, arc_cost: float) -> Score:
+    """The score of complete rows."""
+    ordered = with_order(dataset)
+    weight = dataset.size / dataset.n_rows
+    if ordered.any():
+        return AveragedScore(dataset, ordered, arc_cost)
+    return DiscreteScore(dataset.codes, dataset.cardinality, Formula(MIXTURE, arc_cost=arc_cost, weight=weight))
+
+
+def needs_bins(dataset: Dataset) -> Bools:
+    """Which variables have too many levels for a table."""
+    cardinality = dataset.cardinality
+    return with_order(dataset) & ((cardinality == 0) | (cardinality > LONG_SCALE))
+
+
+def n_bins(n_rows: float) -> int:
+    """Finer bins show more of a relation, and need more rows."""
+    return int(np.clip(round(n_rows**0.25), FEWEST_BINS, MOST_BINS))
+
+
+@dataclass
+class View:
+    """One way to model families."""
+
+    weight: Floats  # by child
+    in_tables: Ints  # each variable's number among those of the tables, or -1 if it is normal; a last -1 for no parent
+    approximate: Bools  # the variables that are binned or normal; a last False for no parent
+    misfit: float = MISFIT
+    design: Design | None = None
+
+
+class AveragedScore:
+    """The default score where some variable has an order."""
+
+    def __init__(self, dataset: Dataset, ordered: Bools, arc_cost: float) -> None:
+        self.arc_cost = arc_cost
+        self.n_rows = dataset.size
+        measured = dataset.cardinality == 0
+        levels = [Levels.of(dataset, variable) for variable in range(len(ordered))]
+
+        # The tables have each variable as it is, and then the bins of those that need them.
+        binned = np.flatnonzero(needs_bins(dataset))
+        bins = [levels[variable].bins(n_bins(self.n_rows)) for variable in binned]
+        codes = np.vstack([dataset.codes, *bins])
+        cardinality = np.array([*np.maximum(dataset.cardinality, 1), *(own.max() + 1 for own in bins)])
+        self.table_score = DiscreteScore(codes, cardinality, Formula(MIXTURE, weight=self.n_rows / dataset.n_rows))
+        self.parentless = self.table_score.terms.parentless
+        self.coarse = np.append(np.arange(len(ordered)), -1)
+        self.coarse[binned] = len(ordered) + np.arange(len(binned))
+
+        # A scale needs indicators only as a category beside a measurement.
+        few_states = np.array([len(own.shares) <= MOST_INDICATORS for own in levels])
+        with_indicators = few_states & ~measured & (~ordered | measured.any())
+        features = Features(levels, ordered, with_indicators)
+        self.covariance = features.covariance()
+        self.views = self._views(features, with_indicators, ordered, measured)
+
+    def _views(self, features: Features, with_indicators: Bools, ordered: Bools, measured: Bools) -> list[View]:
+        starts = features.starts[:-1]
+        n_indicators = np.where(with_indicators, np.diff(features.starts) - features.n_curve, MOST_PREDICTORS + 1)
+        exact = self.covariance.diagonal().astype(float)
+        # With the spread within its levels, a normal score has variance 1. That keeps two coarse or lopsided scales
+        # from seeming to share more information than they hold.
+        blurred = exact.copy()
+        blurred[starts[ordered]] = 1
+
+        def view(
+            weight: Floats | float, normal: Bools, n_features: Ints | int, variance: Floats, misfit: float = MISFIT
+        ) -> View:
+            first = np.where(normal, starts, starts + features.n_curve)
+            design = Design(normal, first, np.where(normal, n_features, n_indicators), variance)
+            in_tables = np.append(np.where(normal, -1, np.arange(len(normal))), -1)
+            return View(np.full(len(normal), weight), in_tables, np.append(normal, False), misfit, design)
+
+        # Where two views are the same, one takes the weight of both.
+        no_scales = (ordered == measured).all()
+        no_bins = self.coarse.max() < len(ordered)
+        views = [
+            View(np.full(len(ordered), TABLES + CODES * no_bins), self.coarse, self.coarse >= len(ordered)),
+            view(LINES + CODES * no_scales + np.where(ordered, 0, CURVES), ordered, 1, blurred),
+            view(np.where(ordered, CURVES, 0), ordered, features.n_curve, exact, CURVE_MISFIT),
+        ]
+        return views if no_scales or no_bins else [*views, view(CODES, measured, 1, blurred)]
+
+    def __call__(self, children: Ints, parents: Ints) -> Floats:
+        """The score of each child with its row of `parents`, in which -1 is no parent."""
+        gains = np.full((len(self.views), len(children)), -np.inf)
+        for view, own_gains in zip(self.views, gains):
+            families = np.flatnonzero(view.weight[children])
+            chosen = children[families]
+            own_gains[families] = np.log(view.weight[chosen]) + self._gains(view, chosen, parents[families])
+        top = gains.max(0)
+        mean_gain = top + np.log(np.exp(gains - top).sum(0))
+        return np.asarray(self.parentless[self.coarse[children]] + mean_gain - self.arc_cost * (parents >= 0).sum(1))
+
+    def _gains(self, view: View, children: Ints, parents: Ints) -> Floats:
+        """Log Bayes factors: a category's table on those of its parents that are categories, and the regression."""
+        gains = np.zeros(len(children))
+        families = np.flatnonzero(view.in_tables[children] >= 0)
+        if len(families):
+            categories = view.in_tables[children[families]]
+            scores = self.table_score(categories, view.in_tables[parents[families]])
+            gains[families] = scores - self.parentless[categories]
+        if view.design is not None:
+            gains += regression_gains(self.covariance, view.design, self.n_rows, children, parents)
+        approximate = view.approximate[children] | view.approximate[parents].any(1)
+        return np.asarray(gains - view.misfit * self.n_rows * approximate * (parents >= 0).sum(1))
