@@ -187,8 +187,9 @@ class TransferPosterior(Posterior):
             hypothesis = draw_categories(weights, n, rng)
             is_alone = hypothesis == weights.shape[1] - 1
             subset, closeness = np.divmod(np.where(is_alone, 0, hypothesis), len(CLOSENESS))
-            means = _draw_means(centres, resampled, selection, shapes, rng)
-            prior_mean = means[subset[node], SHIFTED[closeness][node], entry]
+            needed, place = np.unique(2 * subset + SHIFTED[closeness], return_inverse=True)
+            means = _draw_means(centres[needed // 2], needed % 2 == 1, resampled, selection, shapes, rng)
+            prior_mean = means[place.reshape(subset.shape)[node], entry]
             borrowed = strength[subset[node], closeness[node], column] * prior_mean + counts
             return np.where(is_alone[node], own_parameters(resampled, n), borrowed)
 
@@ -215,16 +216,18 @@ class TransferPosterior(Posterior):
 
 
 def _draw_means(
-    centres: Floats, resampled: Floats, selection: Selection, shapes: Shapes, rng: np.random.Generator
+    centres: Floats, shifted: Bools, resampled: Floats, selection: Selection, shapes: Shapes, rng: np.random.Generator
 ) -> Floats:
-    """(subsets, 2, selected entries): the prior means, for resampled counts of the target.
+    """The prior means for resampled counts of the target: each row of `centres`, as it is or `shifted`.
 
     The hypotheses let columns differ from a source one by one, so over many columns a parent's effect would be the
     source's for certain. Some draws therefore rake the means part of the way to the target's margins.
     """
     from pgmpy_ext.priors.raking import rake
 
-    means = np.array([[c, shift(c, resampled, selection.state_group, selection.entry_column)] for c in centres])
+    means = centres.copy()
+    for k in np.flatnonzero(shifted):
+        means[k] = shift(centres[k], resampled, selection.state_group, selection.entry_column)
     if rng.random() < RAKED_SHARE:
-        rake(shapes, resampled, means.reshape(2 * len(centres), -1), RAKING_DAMPING)
+        rake(shapes, resampled, means, RAKING_DAMPING)
     return means
