@@ -127,3 +127,12 @@ def test_extreme_families_give_distributions(sizes, weight):
     for tables in (posterior.mean, *posterior.sample(2, np.random.default_rng(0), np.arange(2))):
         assert tables.min() > 0
         np.testing.assert_allclose(layout.totals(tables), 1)
+
+
+def test_the_regression_keeps_a_scales_heaping_on_round_values():
+    heaped = np.array([8, 1, 1, 1, 1, 8, 1, 1, 1, 1, 8]) / 32
+    counts = np.tile(100 * heaped, (6, 1))
+    counts[2] = 0
+    found = np.empty(counts.shape)
+    regression.regress((6, tuple(range(11))), counts.ravel(), found.ravel())
+    np.testing.assert_allclose(found[[1, 2]], [heaped, heaped], atol=0.05)

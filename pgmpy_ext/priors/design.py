@@ -1,8 +1,8 @@
 """The terms of a family's softmax regression, and how large each is expected to be.
 
-A column's logits are `directions @ u`. Each coefficient β adds β · (a feature of one parent's state) to one element
-of u. Ordered variables enter by orthonormal polynomials, whose higher degrees are expected to matter less, and the
-others by orthonormal contrasts. Features are scaled so that each β has a standard normal prior at an effect scale of 1.
+A column's logits are `directions @ u`, plus an offset. Each coefficient β adds β · (a feature of one parent's state) to
+one element of u. Ordered variables enter by orthonormal polynomials, and the others by orthonormal contrasts. Features
+are scaled so that each β has a standard normal prior at an effect scale of 1.
 """
 
 import math
@@ -15,10 +15,11 @@ from numpy.polynomial.legendre import legvander
 from pgmpy_ext.priors.families import Axis
 from pgmpy_ext.tables.layout import Floats, Ints
 
-CURVATURE = 0.25  # the size of a quadratic term beside a linear one; degree k has CURVATURE / (k - 1)
-SMALLEST_TERM = 0.1  # terms that are expected to be smaller than this beside the linear one are left out, for speed
+# The expected size of a linear and of a quadratic term. Higher degrees were slower and predicted no better.
+IMPORTANCE = np.array([1, 0.25])
+SMALLEST_TERM = 0.1  # which leaves out the product of two quadratic terms
 INTERCEPT_SCALE = 2.5
-MOST_DIRECTIONS = 12  # for speed; an ordered child with more states gets a smooth distribution
+MOST_DIRECTIONS = 12  # of a child without an order; a column takes their cube
 MOST_COEFFICIENTS = 100  # a fit takes their cube
 
 
@@ -73,8 +74,6 @@ def _basis(axis: Axis) -> Basis:
     if isinstance(axis, int):
         contrasts = np.linalg.qr(np.ones((axis, 1)), mode="complete").Q[:, 1:]
         return Basis(contrasts.copy(), np.ones(axis - 1), 1.0)
-    degree = min(len(axis) - 1, MOST_DIRECTIONS)
     positions = np.linspace(-1, 1, len(axis))[list(axis)]
-    polynomials = np.linalg.qr(legvander(positions, degree)).Q[:, 1:]
-    importance = np.append(1, CURVATURE / np.arange(1, degree))
-    return Basis(polynomials.copy(), importance, math.sqrt(len(axis) / 2))
+    polynomials = np.linalg.qr(legvander(positions, len(IMPORTANCE))).Q[:, 1:]
+    return Basis(polynomials.copy(), IMPORTANCE, math.sqrt(len(axis) / 2))

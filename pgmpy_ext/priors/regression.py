@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgmpy_ext.compiled import filler, inner
+from pgmpy_ext.compiled import filler, inlined, inner
 from pgmpy_ext.priors.design import Design, design_of
 from pgmpy_ext.priors.families import Axis
 from pgmpy_ext.tables.layout import Floats
@@ -19,6 +19,7 @@ SATURATION = 30.0  # the most rows that a column counts for, so that a full one 
 TOLERANCE = 1e-3  # Newton's method stops when a step promises a smaller gain in log probability
 MOST_STEPS = 50
 NEGLIGIBLE = 0.01  # an effect scale with less of the best one's evidence is left out, for speed
+SMOOTHING = 2.0  # rows added to each state in the offset; more makes a smoother distribution
 LEAST = 1e-12
 
 
@@ -49,6 +50,8 @@ class Column(NamedTuple):
     u: Floats  # (directions,)
     p: Floats  # (states,): the softmax of its logits
     counts: Floats  # (states,): N, scaled down to at most SATURATION rows
+    offset: Floats  # (states,): the part of its logits that lies outside the directions
+    totals: Floats  # (states,): the sum of N over all columns
     gradient: Floats  # (directions,): of its log-likelihood, g = B'(N - n p), where B is `design.directions`
     information: Floats  # (directions, directions): H = n B'(diag p - p p')B
     covariance: Floats  # (directions, directions): V, of u
@@ -67,6 +70,8 @@ def regress(axes: tuple[Axis, ...], counts: Floats, out: Floats) -> None:
         u=np.empty(n_directions),
         p=np.empty(n_states),
         counts=np.empty(n_states),
+        offset=np.zeros(n_states),
+        totals=np.zeros(n_states),
         gradient=np.empty(n_directions),
         information=np.empty((n_directions, n_directions)),
         covariance=np.empty((n_directions, n_directions)),
@@ -86,6 +91,11 @@ def regress(axes: tuple[Axis, ...], counts: Floats, out: Floats) -> None:
 
 @filler
 def _regress(design: Design, counts: Floats, fits: Fits, column: Column, out: Floats) -> None:
+    for c in range(len(counts)):
+        _saturate(counts[c], column)
+        for state in range(len(column.totals)):
+            column.totals[state] += column.counts[state]
+    _set_offset(design, 0.0, column)
     evidence = fits.evidence
     best = -math.inf
     for k in range(len(evidence)):
@@ -104,7 +114,7 @@ def _regress(design: Design, counts: Floats, fits: Fits, column: Column, out: Fl
             _add_predictions(design, counts, fit, column, evidence[k] / total, out)
 
 
-@inner
+@inlined
 def _saturate(counts: Floats, column: Column) -> float:
     """Fill in N from a column's counts, and return its sum n."""
     rows = 0.0
@@ -114,6 +124,25 @@ def _saturate(counts: Floats, column: Column) -> float:
     for state in range(len(counts)):
         column.counts[state] = counts[state] * scale
     return rows * scale
+
+
+@inner
+def _set_offset(design: Design, left_out: float, column: Column) -> None:
+    """Fill in the offset: the log of the child's overall counts less `left_out` times N, off the directions.
+
+    It gives a child with many states its jagged overall shape, at less cost than an intercept for each state.
+    """
+    n_states, n_directions = design.directions.shape
+    if n_directions == n_states - 1:
+        return
+    for state in range(n_states):
+        column.offset[state] = math.log(column.totals[state] - left_out * column.counts[state] + SMOOTHING)
+    for a in range(n_directions):
+        along = 0.0
+        for state in range(n_states):
+            along += design.directions[state, a] * column.offset[state]
+        for state in range(n_states):
+            column.offset[state] -= along * design.directions[state, a]
 
 
 @inner
@@ -177,7 +206,7 @@ def _expand(design: Design, counts: Floats, scale: float, fit: Fit, column: Colu
     return value
 
 
-@inner
+@inlined
 def _predict(design: Design, c: int, coefficients: Floats, column: Column) -> None:
     """Fill in x and u for the column with this number."""
     for a in range(len(column.u)):
@@ -187,7 +216,7 @@ def _predict(design: Design, c: int, coefficients: Floats, column: Column) -> No
         column.u[design.direction[i]] += column.x[i] * coefficients[i]
 
 
-@inner
+@inlined
 def _softmax(design: Design, damping: float, column: Column) -> None:
     """Fill in p from u."""
     p = column.p
@@ -196,7 +225,7 @@ def _softmax(design: Design, damping: float, column: Column) -> None:
         logit = 0.0
         for a in range(len(column.u)):
             logit += design.directions[state, a] * column.u[a]
-        p[state] = logit * damping
+        p[state] = logit * damping + column.offset[state]
         largest = max(largest, p[state])
     total = 0.0
     for state in range(len(p)):
@@ -206,7 +235,7 @@ def _softmax(design: Design, damping: float, column: Column) -> None:
         p[state] /= total
 
 
-@inner
+@inlined
 def _differentiate(design: Design, rows: float, column: Column) -> None:
     """Fill in g and H from p."""
     basis = design.directions
@@ -245,12 +274,15 @@ def _add_predictions(design: Design, counts: Floats, fit: Fit, column: Column, w
             _softmax(design, 1.0, column)
             _differentiate(design, rows, column)
             _leave_out(column)
+            _set_offset(design, 1.0, column)
         variance = 0.0  # v, the mean variance of the difference between two states' logits
         for a in range(n_directions):
             variance += 2 * column.covariance[a, a] / (len(column.p) - 1)
         _softmax(design, 1 / math.sqrt(1 + math.pi * variance / 8), column)
         for state in range(len(column.p)):
             out[c, state] += weight * column.p[state]
+        if rows > 0:
+            _set_offset(design, 0.0, column)
 
 
 @inner
