@@ -106,7 +106,7 @@ def thousand_columns():
             continue
         estimator = CMAP([increasing("y", True, along=parent) for parent in parents], method=method)
         rows.setdefault(f"along {len(parents)} of 3 parents", {})[method] = best_time(
-            lambda e=estimator: e.fit(model, data), 1
+            lambda e=estimator: e.fit(model, data), 2
         )
     show("Seconds for one node with 1,000 columns under `increasing`", rows)
 
