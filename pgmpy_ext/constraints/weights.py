@@ -13,6 +13,7 @@ from pgmpy_ext.tables.layout import Floats
 BARRIER = 0.75  # 1 suits a lone wall; walls that lean the same way share the work
 LEAST_BARRIER = 3e-4  # a smaller weight would change nothing but the number of Newton steps
 LEAST_WEIGHT = 1e-8
+SHARING = 1.5  # less helps steady trends a little more, but blurs a sharp threshold
 MIDDLE = 0.6  # pseudo-counts on a ranked node's middle state, per unit of barrier weight; more peaks it more sharply
 TOGETHER = 0.6  # the correlation of empty columns in a large block; more widens intervals, less lets them miss
 ENTRIES_AT_ONCE = 10_000  # for variances, since a posterior has dozens of components per entry
@@ -42,7 +43,7 @@ def weigh(region: Region, posterior: Posterior, counts: Floats) -> Weights:
 
     Independent columns that are forced into order spread out as order statistics do, however alike they truly are,
     and their average seems far surer than the rows make it. So in a block of k columns, a wall between columns keeps
-    only 2 / k of its weight, and the part of each column that comes from the prior moves with the others.
+    only a power of 2 / k of its weight, and the part of each column that comes from the prior moves with the others.
     """
     mean = np.nan_to_num(region.statements.extension.extend(posterior.mean), nan=0.5)
     strength, real_strength = _strengths(region, posterior, mean, counts)
@@ -52,7 +53,7 @@ def weigh(region: Region, posterior: Posterior, counts: Floats) -> Weights:
     spans_columns = incidence.getnnz(axis=1) > 1
     column_block = region.block[region.sums.indptr[:-1]]
     share = np.minimum(2 / np.bincount(column_block), 1)
-    wall_share = np.where(spans_columns, share[region.polytope.wall_block[len(region.free) :]], 1)
+    wall_share = np.where(spans_columns, share[region.polytope.wall_block[len(region.free) :]] ** SHARING, 1)
     barrier = _lone_barrier(region, mean[region.entries], strength, real_strength)
     barrier = np.maximum(barrier * wall_share, LEAST_BARRIER)
 
