@@ -58,7 +58,7 @@ def plot_sensitivity(sensitivity: pd.DataFrame, top: int = 10, ax: Axes | None =
     bars = ax.barh(range(len(table)), table.share, color=BLUE, alpha=0.8)
     ax.bar_label(bars, [f"{rows:.0f} row{'s' * (round(rows) != 1)}" for rows in table.rows], padding=3, fontsize=8)
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    ax.set(xlim=(0, 1.25 * table.share.max() or 1), xlabel="share of the answer's variance")
+    ax.set(xlim=(0, 1.19 * table.share.max() or 1), xlabel="share of the answer's variance")  # room for the rows
     return ax
 
 
