@@ -71,11 +71,12 @@ def times(estimator, holes):
     fit = best_time(lambda: estimator.fit(truth, data))
     jobs = {
         "first query": lambda: estimator.fit(truth, data).posterior_.query(question),
-        "later query": lambda: estimator.posterior_.query(question),
+        "another query": lambda: estimator.posterior_.query(P("HYPOVOLEMIA", "TRUE", {"HRBP": "HIGH"})),
         "sensitivity": lambda: estimator.posterior_.sensitivity(question),
         "1,000 rows": lambda: estimator.posterior_.predict_proba(cases, "LVFAILURE"),
     }
-    seconds = {"fit": fit} | {name: best_time(job, 2) for name, job in jobs.items()}
+    jobs["first query"]()  # loads the compiled code
+    seconds = {"fit": fit} | {name: best_time(job, 1) for name, job in jobs.items()}
     seconds["first query"] -= fit
     return {name: 1000 * value for name, value in seconds.items()}
 

@@ -36,10 +36,14 @@ class Draws:
         return self.distribution.layout.entries_of(self.nodes)
 
     def compact(self) -> Iterator[Floats]:
-        """Batches of the shape (draws, drawn entries)."""
-        if not len(self.nodes):
-            yield np.zeros((self.n, 0))
-            return
+        """Batches of the shape (draws, drawn entries). A single batch is kept for the next pass."""
+        return iter(self._kept) if self.n * len(self.entries) <= VALUES_AT_A_TIME else self._batches()
+
+    @cached_property
+    def _kept(self) -> list[Floats]:
+        return list(self._batches()) if len(self.nodes) else [np.zeros((self.n, 0))]
+
+    def _batches(self) -> Iterator[Floats]:
         rng = np.random.default_rng(self.seed)
         floor = np.minimum(self.distribution.mean[self.entries], TINY)
         step = max(VALUES_AT_A_TIME // len(self.entries), 1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -55,6 +55,10 @@ class NetworkPosterior:
         self.distribution = distribution
         self._counts = counts
         self._seed = seed
+        self._last_draws: Draws | None = None  # the next question is often about the same tables
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_last_draws": None}
 
     def __repr__(self) -> str:
         return f"NetworkPosterior(<{len(self.layout.nodes)} nodes>)"
@@ -151,7 +155,10 @@ class NetworkPosterior:
 
     def drawn_tables(self, nodes: Ints, most: int) -> Draws:
         """For the package's own use: up to `most` draws of these nodes' tables, fewer if the tables are large."""
-        return Draws.affordable(self.distribution, nodes, most, self._seed)
+        draws = Draws.affordable(self.distribution, nodes, most, self._seed)
+        last = self._last_draws
+        self._last_draws = last if last and last.n == draws.n and np.array_equal(last.nodes, nodes) else draws
+        return self._last_draws
 
     def _whole_networks(self, n: int, random_state: RandomState) -> Iterator[Floats]:
         check_number("n", "None" if n is None else n, 1, MAX_DRAWS, whole=True)
