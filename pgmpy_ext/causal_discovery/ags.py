@@ -163,6 +163,11 @@ class AGS(Base):
         return self
 
     @cached_property
+    def adjacency_matrix_(self) -> pd.DataFrame:
+        """1 where the row is a parent of the column. Built on first use, since it takes a tenth of a small search."""
+        return self._frame(self._adjacency.astype(int))
+
+    @cached_property
     def graphs_(self) -> list[DAG]:
         """The drawn graphs. They are built on first use, since that takes longer than drawing them."""
         if (ensemble := getattr(self, "_ensemble", None)) is None:
@@ -216,12 +221,12 @@ class AGS(Base):
         graph = self._best = result.graph
         if self.return_type.lower() == "dag":
             self.causal_graph_ = self._graph(DAG(), np.argwhere(graph))
-            self.adjacency_matrix_ = self._frame(graph.astype(int))
+            self._adjacency = graph
         else:
             undirected = search.undirected(graph)
             self.causal_graph_ = PDAG(self._arcs(np.argwhere(graph & ~undirected)), self._arcs(np.argwhere(undirected)))
             self.causal_graph_.add_nodes_from(self.variables_)
-            self.adjacency_matrix_ = self._frame((graph | undirected.T).astype(int))
+            self._adjacency = graph | undirected.T
         if result.trace:
             self.score_trace_ = result.trace
         if result.initial_graph is not None:

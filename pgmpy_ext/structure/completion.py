@@ -10,7 +10,7 @@ from pgmpy_ext.data.variables import Variable
 from pgmpy_ext.inference.completion import draw_holes
 from pgmpy_ext.priors.draws import draw_dirichlet
 from pgmpy_ext.progress import progress
-from pgmpy_ext.structure.best_graph import QUICK, best_graph
+from pgmpy_ext.structure.best_graph import DEFAULT, best_graph
 from pgmpy_ext.structure.default_score import ARC_COST, n_bins, needs_bins
 from pgmpy_ext.structure.discrete_scores import CENTRED, MIXTURE, SYMMETRIC, DiscreteScore, Formula
 from pgmpy_ext.structure.features import MOST_INDICATORS, Features, Levels, with_order
@@ -69,7 +69,7 @@ class Completion:
         knowledge = Knowledge.none(n_variables)
         for share in progress(np.linspace(FIRST_COST, 1, n_searches), n_searches, "AGS with holes", show_progress):
             score = DiscreteScore(*self._as_categories(), Formula(MIXTURE, arc_cost=share * full_cost), ~self.holes)
-            graph = best_graph(score, knowledge, QUICK, self.rng).result.graph
+            graph = best_graph(score, knowledge, DEFAULT, self.rng).result.graph
             self.redraw(graph)
         return graph
 

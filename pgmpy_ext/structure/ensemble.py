@@ -9,7 +9,7 @@ from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.messages import warn
 from pgmpy_ext.progress import progress
 from pgmpy_ext.structure.base import Ensemble
-from pgmpy_ext.structure.best_graph import WIDE, Effort, best_graph
+from pgmpy_ext.structure.best_graph import Effort, Round, best_graph
 from pgmpy_ext.structure.graphs import matrix_of
 from pgmpy_ext.structure.knowledge import Knowledge
 from pgmpy_ext.structure.order_sampler import run_chain
@@ -21,7 +21,10 @@ FEWEST_DRAWS = 100  # per chain, whatever is asked for; fewer could not show whe
 # The weights of orders are raised to these powers first. The chain forgets its start, and then settles slowly.
 ANNEALING = np.geomspace(0.02, 1, 60)
 # Sets that lose narrowly to a subset are no use to the best graph, but they are what makes an arc doubtful.
-THOROUGH = Effort(WIDE.rounds, Breadth(beam=16, slack=6.0, least_gain=-7.0, patience=5.0, exhaustive=7))
+THOROUGH = Effort(
+    (Round(16, 0.4), Round(8, 0.8), Round(8, 1.6), Round(8, 2.4)),
+    Breadth(beam=16, slack=6.0, least_gain=-7.0, patience=5.0, exhaustive=7),
+)
 DRAWS_PER_COMPLETION = 5  # of the holes, each of which takes a search
 SETTLING = 5  # completions that come first and give no graphs, and sweeps after each completion
 REDRAWS = 2  # of the holes and the tables, for each completion

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.structure.base import Ensemble, Result
-from pgmpy_ext.structure.best_graph import QUICK, WIDE, best_graph
+from pgmpy_ext.structure.best_graph import CLASSIC, DEFAULT, best_graph
 from pgmpy_ext.structure.ensemble import draw_graphs
 from pgmpy_ext.structure.equivalence import reversible
 from pgmpy_ext.structure.holes import completed
@@ -68,7 +68,7 @@ class OrderSearch:
         return score if self.arc_gains is None else with_arc_gains(score, self.arc_gains)
 
     def _search(self, dataset: Dataset, rng: np.random.Generator, show_progress: bool) -> Result:
-        effort = WIDE if self.scoring.is_default else QUICK
+        effort = DEFAULT if self.scoring.is_default else CLASSIC
         return best_graph(self._score_on(dataset), self.knowledge, effort, rng, show_progress).result
 
     def _completed(self, dataset: Dataset, rng: np.random.Generator, show_progress: bool) -> Dataset:

@@ -9,7 +9,7 @@ import numpy as np
 from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.data.encoding import labels
 from pgmpy_ext.data.sources import Reading, read_sources
-from pgmpy_ext.structure.best_graph import WIDE, best_graph
+from pgmpy_ext.structure.best_graph import DEFAULT, best_graph
 from pgmpy_ext.structure.holes import completed
 from pgmpy_ext.structure.knowledge import Knowledge
 from pgmpy_ext.structure.parent_sets import Score
@@ -95,7 +95,7 @@ class Sources:
         free = Knowledge.none(len(varies)).restricted_to(dataset)
 
         def find(rows: Dataset) -> Bools:
-            return best_graph(self.scoring.on(rows), free, WIDE, rng).result.graph
+            return best_graph(self.scoring.on(rows), free, DEFAULT, rng).result.graph
 
         filled = completed(dataset, find, self.scoring.takes_weights(dataset), rng, show_progress)
         numbers = np.array([own.get(name, -1) for name in self.names] + [-1])
@@ -114,5 +114,5 @@ class Sources:
 
         covered = np.any([rows.covered for rows in group], axis=0)
         knowledge = replace(target.knowledge, allowed=target.knowledge.allowed & covered | target.knowledge.required)
-        graph = best_graph(score, knowledge, WIDE, target.rng).result.graph
+        graph = best_graph(score, knowledge, DEFAULT, target.rng).result.graph
         return Opinion.of_rows(graph, covered, sum(rows.size for rows in group), self.n_target_rows)

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
-from pgmpy_ext.structure.best_graph import QUICK, Found, best_graph
+from pgmpy_ext.structure.best_graph import DEFAULT, Found, best_graph
 from pgmpy_ext.structure.default_score import ARC_COST
 from pgmpy_ext.structure.knowledge import Knowledge
 from pgmpy_ext.structure.parent_sets import Score, padded, with_arc_gains
@@ -83,7 +83,7 @@ class Target:
         trust = np.full(len(opinions), FIRST_TRUST / len(opinions))
         for _ in range(ROUNDS):
             informed = with_arc_gains(self.score, self.arc_gains(opinions, trust))
-            found = best_graph(informed, self.knowledge, QUICK, self.rng)
+            found = best_graph(informed, self.knowledge, DEFAULT, self.rng)
             trust = self._likeliest_trust(opinions, *self._evidence(found))
         return trust
 
