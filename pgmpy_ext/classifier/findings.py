@@ -39,9 +39,10 @@ class Findings:
         self.starts = starts_of(self.cardinality)
         self.hole = int(self.starts[-1])
         self.owner = np.repeat(np.arange(len(self.cardinality)), self.cardinality)
-        self.ordered = np.array([variable.ranks is not None for variable in dataset.variables], bool)
+        declared = np.array([v.states == v.scale or v.ordered for v in dataset.variables])
+        self.ordered = np.array([known or v.ranks is not None for known, v in zip(declared, dataset.variables)])
         self.ordered &= self.cardinality > 2
-        self.nominal = ~self.ordered | np.array([not variable.ordered for variable in dataset.variables], bool)
+        self.nominal = ~(self.ordered & declared)
         self.share = self.shares(self.states_of(dataset.codes))
         self.rank = self.share.cumsum() - self.share / 2 - self.owner
         # Halfway between the values, which suit a linear effect, and their normal scores, which resist outliers.

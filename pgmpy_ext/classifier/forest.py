@@ -4,15 +4,17 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.special import gammaln
 
-from pgmpy_ext.classifier.findings import PSEUDO_COUNT, Cases, Findings, indicators
+from pgmpy_ext.classifier.findings import Cases, Findings, indicators
 from pgmpy_ext.tables.layout import MAX_ENTRIES, Floats, Ints, starts_of
 
 ORDERED_LEVELS = 3  # to which an ordered finding is merged when dependence is counted
 MOST_LEVELS = 8  # of any other finding; its rarer states share the last
 PRIOR_ROWS = 8.0  # of the Dirichlet prior, for each class
+CANDIDATES = 6  # partners of each finding whose Bayes factor is worked out; more were slower and no better
 CELLS_AT_A_TIME = 1 << 22
 
 
@@ -32,8 +34,23 @@ class Levels:
         self.findings = findings
         self.local = local  # for each state, its level within its finding; -1 for a hole
         self.cardinality = np.maximum.reduceat(local[:-1], findings.starts[:-1]) + 1
-        self.starts = starts_of(self.cardinality)
-        self.flat = np.append(self.starts[findings.owner] + local[:-1], self.starts[-1])
+        self.owner = np.repeat(np.arange(len(findings)), self.cardinality)  # of each level, numbered in one run
+        self.flat = np.append(starts_of(self.cardinality)[findings.owner] + local[:-1], len(self.owner))
+        self.shares = np.zeros((MOST_LEVELS, len(findings)))
+        np.add.at(self.shares, (local[:-1], findings.owner), findings.share)
+
+    def pair_counts(self, cases: Cases, first: Ints, second: Ints) -> Ints:
+        """(levels, levels, classes, pairs): the rows that have both findings of each pair."""
+        width = int(self.cardinality[np.append(first, second)].max(initial=1)) + 1  # the first place is for holes
+        shape = (width, width, cases.n_classes, len(first))
+        counts = np.zeros(np.prod(shape), np.intp)
+        step = max(CELLS_AT_A_TIME // max(len(first), 1), 1)
+        for start in range(0, len(cases), step):
+            rows = slice(start, start + step)
+            places = self.local[cases.states[rows]] + 1
+            cells = (places[:, first] * width + places[:, second]) * cases.n_classes + cases.classes[rows, None]
+            counts += np.bincount((cells * len(first) + np.arange(len(first))).ravel(), minlength=len(counts))
+        return counts.reshape(shape)[1:, 1:]
 
 
 class Forest:
@@ -43,8 +60,11 @@ class Forest:
         self.levels = levels
         self.findings = findings = levels.findings
         # A link starts at odds of one to the number of findings, so that many findings bring no more false links each.
-        evidence = np.triu(_log_bayes_factors(self.levels, cases) - np.log(len(findings)), 1)
-        tree = minimum_spanning_tree(-np.maximum(evidence, 0)).tocoo()
+        first, second = _candidates(levels, cases)
+        evidence = _log_bayes_factors(levels, cases, first, second) - np.log(len(findings))
+        likely = evidence > 0
+        costs = sparse.csr_matrix((-evidence[likely], (first[likely], second[likely])), (len(findings),) * 2)
+        tree = minimum_spanning_tree(costs).tocoo()
         strongest = np.argsort(tree.data, kind="stable")
         links = np.column_stack([tree.row, tree.col])[strongest]
         entries = findings.cardinality[links].prod(1).cumsum() + findings.hole + 1
@@ -88,43 +108,46 @@ def _directed(links: list[list[int]]) -> Iterator[tuple[int, int]]:
             waiting += children
 
 
-def _log_bayes_factors(levels: Levels, cases: Cases) -> Floats:
-    """(findings, findings): for dependence within each class, on the rows that have both.
+def _candidates(levels: Levels, cases: Cases) -> tuple[Ints, Ints]:
+    """Pairs of findings, the lower first: each finding with the few whose χ² with it, given the class, is highest."""
+    n_findings = len(levels.cardinality)
+    if n_findings <= 2 * CANDIDATES:
+        return np.triu_indices(n_findings, 1)  # type: ignore[return-value]
+    n_levels = len(levels.owner)
+    by_finding = indicators(levels.owner[:, None], n_findings).T.astype(np.float32).tocsr()
+    excess = np.zeros((n_findings, n_findings), np.float32)  # χ² less twice its degrees of freedom
+    step = max(CELLS_AT_A_TIME // n_levels, 1)
+    for label in np.flatnonzero(np.bincount(cases.classes) > 1):
+        shown = indicators(levels.flat[cases.states[cases.classes == label]], n_levels + 1)
+        shown = shown.astype(np.float32).toarray()[:, :-1].T  # (levels, rows)
+        known = (by_finding @ shown)[levels.owner]
+        shares = (shown.sum(1) / known.sum(1).clip(1))[:, None]
+        # With z = (indicator − share) / √share, χ² is the sum of (z·z′)² / n over a pair's levels.
+        z = (shown - shares * known) / np.sqrt(shares.clip(1e-9) * np.sqrt(np.float32(shown.shape[1])))
+        squares = [by_finding @ np.square(z @ z[first : first + step].T) for first in range(0, n_levels, step)]
+        freedom = (by_finding @ (shares[:, 0] > 0) - 1).clip(0)
+        excess += by_finding @ np.hstack(squares).T - np.outer(2 * freedom, freedom)
+    np.fill_diagonal(excess, -np.inf)
+    chosen = excess >= np.partition(excess, -CANDIDATES)[:, -CANDIDATES, None]
+    chosen &= chosen.cumsum(1) <= 2 * CANDIDATES  # copies of one column would all tie
+    return np.nonzero(np.triu(chosen | chosen.T, 1))  # type: ignore[return-value]
+
+
+def _log_bayes_factors(levels: Levels, cases: Cases, first: Ints, second: Ints) -> Floats:
+    """For each pair's dependence within each class, on the rows that have both.
 
     With L the Dirichlet-multinomial log evidence, it is Σ over classes of L(pair) − L(one) − L(other).
     """
-    starts = levels.starts[:-1]
-    n_levels = levels.starts[-1]
-    owner = np.repeat(np.arange(len(starts)), levels.cardinality)
-    flat = levels.flat[cases.states]
-    shares = np.bincount(flat.ravel(), minlength=n_levels + 1)[:-1] + PSEUDO_COUNT
-    shares /= np.add.reduceat(shares, starts)[owner]
-    joint = np.zeros((len(starts), len(starts)))
-    margins = np.zeros((n_levels, len(starts)))  # a level's evidence, on the rows that have another finding
-    n_common = np.zeros_like(joint)
-    step = max(CELLS_AT_A_TIME // (n_levels * MOST_LEVELS), 1)
-    for label in np.flatnonzero(np.bincount(cases.classes) > 1):
-        shown = indicators(flat[cases.classes == label], n_levels + 1).astype(np.float32).toarray()[:, :-1]
-        for first in range(0, len(starts), step):
-            block = slice(first, min(first + step, len(starts)))
-            rows = slice(levels.starts[block.start], levels.starts[block.stop])
-            block_starts = starts[block] - rows.start
-            counts = (shown[:, rows].T @ shown).astype(float)
-            evidence = _rising(PRIOR_ROWS * np.outer(shares[rows], shares), counts)
-            joint[block] += np.add.reduceat(np.add.reduceat(evidence, block_starts), starts, 1)
-            totals = np.add.reduceat(counts, starts, 1)
-            margins[rows] += gammaln(PRIOR_ROWS * shares[rows, None] + totals) - gammaln(
-                PRIOR_ROWS * shares[rows, None]
-            )
-            n_common[block] += gammaln(PRIOR_ROWS + np.add.reduceat(totals, block_starts)) - gammaln(PRIOR_ROWS)
-    single = np.add.reduceat(margins, starts)
-    return joint - single - single.T + n_common
+    counts = levels.pair_counts(cases, first, second)
+    shares_first = levels.shares[: len(counts), None, first]
+    shares_second = levels.shares[: len(counts), None, second]
 
+    def log_evidence(shares: Floats, counts: Ints) -> Floats:
+        """Σ log Γ(a + n) − log Γ(a) for each pair, worked out only where n is not 0."""
+        filled = np.nonzero(counts)
+        prior = PRIOR_ROWS * np.broadcast_to(shares, counts.shape)[filled]
+        return np.bincount(filled[-1], gammaln(prior + counts[filled]) - gammaln(prior), len(first)).astype(float)
 
-def _rising(prior: Floats, counts: Floats) -> Floats:
-    """log Γ(a + n) − log Γ(a), worked out only where n is not 0."""
-    result = np.zeros_like(counts)
-    filled = counts > 0
-    prior = prior[filled]
-    result[filled] = gammaln(prior + counts[filled]) - gammaln(prior)
-    return result
+    joint = log_evidence(shares_first[:, None] * shares_second, counts)
+    margins = log_evidence(shares_first, counts.sum(1)) + log_evidence(shares_second, counts.sum(0))
+    return joint - margins + log_evidence(np.ones(1), counts.sum((0, 1)))

@@ -63,19 +63,12 @@ def dependence(forest: Forest, cases: Cases) -> Floats:
 def _counted_ratios(forest: Forest, cases: Cases) -> tuple[Floats, Floats]:
     """The log ratios (links, levels, levels, classes), and the ratios that all classes share."""
     levels = forest.levels
-    width = int(levels.cardinality[[*forest.parents, *forest.children]].max(initial=1))
-    parent = levels.local[cases.states[:, forest.parents]]
-    child = levels.local[cases.states[:, forest.children]]
-    shape = (width, width, cases.n_classes, len(forest))
-    entries = ((parent * width + child) * cases.n_classes + cases.classes[:, None]) * len(forest) + np.arange(
-        len(forest)
-    )
-    counts = np.bincount(entries[np.minimum(parent, child) >= 0], minlength=np.prod(shape)).reshape(shape)
+    counts = levels.pair_counts(cases, forest.parents, forest.children)
     rows = counts.sum((0, 1))
 
-    def margin(counts: Floats, n_levels: Ints) -> Floats:
+    def margin(counts: Ints, n_levels: Ints) -> Floats:
         """(levels, classes, links), pulled towards that of all classes."""
-        exists = np.arange(width)[:, None, None] < n_levels
+        exists = np.arange(len(counts))[:, None, None] < n_levels
         overall = counts.sum(1, keepdims=True) + np.where(exists, PSEUDO_COUNT, 1e-9)
         return (counts + MARGIN_STRENGTH * overall / overall.sum(0)) / (rows + MARGIN_STRENGTH)
 

@@ -45,7 +45,7 @@ def _prepared(encoded: Encoded, pooled: dict[Hashable, Floats], rng: np.random.G
     """The cases, and the links between their findings. `pooled` has the measurements behind the bins."""
     values = {}
     for number, variable in enumerate(encoded.dataset.variables):
-        if variable.name in pooled and variable.ordered:
+        if variable.name in pooled and variable.scale:
             values[number] = _bin_values(pooled[variable.name], encoded.dataset.codes[number], len(variable.states))
     findings = Findings(encoded.dataset, values)
     states = findings.states_of(encoded.dataset.codes)
