@@ -282,6 +282,10 @@ def test_orders_and_dtypes_are_irrelevant():
     np.testing.assert_allclose(fitted.predict_proba(NEW), expected, atol=1e-7)
 
 
+def test_many_numbered_classes_are_taken_if_declared():
+    assert NetworkClassifier().fit(X, pd.Categorical(np.arange(150) % 30)).classes_.tolist() == list(range(30))
+
+
 def test_an_unseen_category_is_a_hole():
     fitted = NetworkClassifier().fit(X, Y)
     with pytest.warns(PgmpyExtWarning, match=r"'pain' has \['Sharp'\].*Did you mean 'sharp'"):

@@ -1,12 +1,14 @@
 """The scikit-learn classifier."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import ThreadpoolController
 
 from pgmpy_ext.classifier import binning, own_network, reading
 from pgmpy_ext.classifier.sites import check_classes, encode_sites
@@ -102,7 +104,9 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         posterior = None
         encoded = encode_sites(training, discretizer) if graph is None else None
         if is_tuned and encoded and encoded.dataset.variables:  # with no finding, there is only the class to estimate
-            network, doubt = tuned_network(encoded, pooled, rng)
+            # numpy and scipy each keep threads, which on matrices this small only get in each other's way.
+            with _thread_pools().limit(limits=1, user_api="blas"):
+                network, doubt = tuned_network(encoded, pooled, rng)
             model = to_model(network)
         else:
             model = tree_augmented_graph(encoded, pooled, rng) if encoded else graph
@@ -201,6 +205,11 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         codes = np.full((len(layout.nodes), len(data)), HOLE, np.int16)
         codes[observed] = binning.read_cases(data, [layout.variables[node] for node in observed], self.discretizer_)
         return codes, data.index
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def _as_array(classes: list[Any], y: Any) -> Any:

@@ -11,7 +11,7 @@ from pgmpy.parameter_estimator import DiscreteParameterEstimator
 from pgmpy_ext.classifier.binning import as_categorical, binned_source
 from pgmpy_ext.classifier.reading import Training, as_sources
 from pgmpy_ext.data.encoding import labels
-from pgmpy_ext.data.sources import Source
+from pgmpy_ext.data.sources import read_sources
 from pgmpy_ext.discretization.base import Discretizer
 from pgmpy_ext.parameter_estimator import CMAP, EntropyAdaptive, Transfer
 from pgmpy_ext.posterior.network import NetworkPosterior
@@ -37,7 +37,7 @@ def fit_tables(
     """Fit the model to the binned rows with a copy of the estimator, and return its posterior if it has one."""
     if not isinstance(estimator, DiscreteParameterEstimator | None):
         raise TypeError(f"estimator is {estimator!r}. Give a parameter estimator, such as CMAP(constraints).")
-    estimator = _with_binned_sources(estimator, training.sources, discretizer)
+    estimator = _with_binned_sources(estimator, training, discretizer)
     columns = {training.target.name: training.y.reset_index(drop=True)}
     for name, series in training.data.items():
         column = discretizer.read_column(name, series)
@@ -46,16 +46,18 @@ def fit_tables(
     return getattr(estimator, "posterior_", None)
 
 
-def _with_binned_sources(estimator: Any, sources: list[Source], discretizer: Discretizer) -> Any:
+def _with_binned_sources(estimator: Any, training: Training, discretizer: Discretizer) -> Any:
     """A copy of the estimator whose sources, with those given to `fit`, are cut into the target's bins."""
+    sources = training.sources
     if estimator is None:
         estimator = Transfer([]) if sources else EntropyAdaptive()
     estimator = copy.copy(estimator)
     if isinstance(estimator, Transfer):
         given = as_sources(estimator.sources)
-        estimator.sources = [binned_source(source, discretizer) for source in given + sources]
+        readings = read_sources(given + sources, [*training.data.columns, training.target.name])
+        estimator.sources = [binned_source(reading.source, discretizer) for reading in readings]
     elif isinstance(estimator, CMAP) and (sources or estimator.prior is not None):
-        estimator.prior = _with_binned_sources(estimator.prior, sources, discretizer)
+        estimator.prior = _with_binned_sources(estimator.prior, training, discretizer)
     elif sources:
         raise ValueError(
             f"{type(estimator).__name__} cannot borrow from sources. Leave it out, or use Transfer or CMAP."

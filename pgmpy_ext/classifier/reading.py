@@ -1,7 +1,7 @@
 """Raw rows as a classifier takes them: the class, the columns worth keeping, and the sources."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from pgmpy.base import DAG
 from pgmpy_ext.data.columns import Column, Number, check_frame, read_column
 from pgmpy_ext.data.dataset import HOLE
 from pgmpy_ext.data.encoding import labels
-from pgmpy_ext.data.sources import Reading, Source
+from pgmpy_ext.data.sources import Reading, Source, read_sources
 from pgmpy_ext.data.variables import Variable
 from pgmpy_ext.discretization.base import Discretizer
 from pgmpy_ext.discretization.inputs import as_target
@@ -44,7 +44,7 @@ def read_training(
     y = as_target(y, data)
     sources = as_sources(sources)
     nodes = [] if graph is None else [node for node in graph if node not in graph.latents]
-    other_names = [source.data.columns.tolist() for source in sources if source.data is not None]
+    other_names = [list(source.data) for source in sources if isinstance(source, Source) and source.data is not None]
     target = _read_target(_class_name(y.name, data, [nodes] if nodes else other_names), y, data)
     named = _named_by(discretizer)
     if graph is None:
@@ -75,22 +75,19 @@ def _read_target(name: Hashable, y: pd.Series, data: pd.DataFrame) -> Column:
             "dtype 'category'."
         )
     # scikit-learn's metrics expect just the classes that occur. With only one, the declared ones are all there is.
-    present = column if len(seen) < 2 else replace(column, values=seen, declared=False)
-    variable = Variable(column.name, in_order(present.own_states()))
-    return Column(name, column.recode(variable), variable.states, declared=False)
+    classes = seen if column.declared and len(seen) > 1 else column.own_states()
+    variable = Variable(name, in_order(classes))
+    return Column(name, column.recode(variable), variable.states, declared=True)
 
 
-def as_sources(sources: Any) -> list[Source]:
-    """None, one source or several, as a list."""
-    sources = [sources] if isinstance(sources, Source) else [] if sources is None else sources
-    if not isinstance(sources, list | tuple) or not all(isinstance(source, Source) for source in sources):
-        raise TypeError("sources must be a list of Source objects, as in [Source(data=frame)].")
-    return list(sources)
+def as_sources(sources: Any) -> list[Any]:
+    """None, one source or several, as a list. `read_sources` checks them."""
+    return [] if sources is None else list(sources) if isinstance(sources, list | tuple) else [sources]
 
 
 def readings_of(sources: list[Source], names: list[Hashable]) -> list[Reading]:
-    """What each source has of these columns."""
-    return [Reading(s, f"source {k + 1}" if s.name is None else s.name, names) for k, s in enumerate(sources)]
+    """What each source, if there are any, has of these columns."""
+    return read_sources(sources, names) if sources else []
 
 
 def _class_name(name: Hashable, data: pd.DataFrame, others: list[list[Hashable]]) -> Hashable:
@@ -128,6 +125,8 @@ def _without_identifiers(data: pd.DataFrame, kept: set[Hashable]) -> pd.DataFram
     identifiers = [name for name, series in data.items() if name not in kept and _is_identifier(name, series)]
     if not identifiers:
         return data
+    if len(identifiers) == data.shape[1]:
+        raise ValueError(f"X has only identifiers, with nearly a value per row: {listing(identifiers)}. Give findings.")
     warn(
         f"{listing(identifiers)} look like identifiers, with nearly a value per row, so they are left out. Drop them "
         "or, if they are measurements, name them in the discretiser's n_bins or cuts."
@@ -136,7 +135,7 @@ def _without_identifiers(data: pd.DataFrame, kept: set[Hashable]) -> pd.DataFram
 
 
 def _is_identifier(name: Hashable, series: pd.Series) -> bool:
-    if series.dtype.kind == "f" and (series.to_numpy(float, na_value=np.nan) % 1 > 0).any():
+    if series.dtype.kind == "f" and (np.modf(np.abs(series.to_numpy(float, na_value=np.nan)))[0] > 0).any():
         return False  # reading many distinct floats as a Column would be slow
     column = read_column(name, series)
     if column.kind() != "identifier":
