@@ -145,8 +145,11 @@ def test_a_sliver_of_a_row_changes_next_to_nothing():
 def test_imputed_rows_that_only_echo_the_tables_do_not_blunt_them():
     layout = Layout([Variable("a", list("uvwxyz")), Variable("b", list("uvwxyz"))], {"a": [], "b": ["a"]})
     complete = np.append(np.full(6, 30), 30 * np.eye(6))
+    complete[7] = 1
+    never = complete == 0
     prior = MixturePrior(layout)
     alone = tables = prior.update(complete).mean
-    for _ in range(200):
+    for _ in range(300):
         tables = prior.update(complete + 3 * layout.spread(complete) * tables, complete).mean
-    np.testing.assert_allclose(tables, alone, rtol=0.25)
+    as_if_seen = prior.update(4 * complete).mean
+    assert as_if_seen[never].sum() < tables[never].sum() < 1.2 * alone[never].sum()

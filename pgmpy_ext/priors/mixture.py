@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 RAKED_SHARE = 0.55  # of the draws; more covers strong main effects better, and single entries worse
 
 # Under EM, for `witnessed_counts`
-FEW_ROWS = 3.0  # added to a column's complete and expected rows, so that one with no complete row still says something
-HALF_BELIEVED = 0.7  # an entry that only imputed rows fill counts for half of them when they are this many
+ECHO = 0.7  # imputed rows on a state that no complete row has count for half when they are this many
+FEW_ROWS = 3.0  # in a column with this many complete rows, that number is halved: their lack of a state says little
 
 
 class MixturePrior:
@@ -65,14 +65,13 @@ class MixturePrior:
 def witnessed_counts(layout: Layout, expected: Floats, complete: Floats) -> Floats:
     """The expected counts, as evidence about which prior suits.
 
-    Imputed rows partly echo the tables that they were imputed from, so a column is scaled down by the root of its
-    share of complete rows. And a fraction of a row on a state that no complete row has is mostly such an echo. Taken
+    A fraction of a row on a state that no complete row has mostly echoes the tables that it was imputed from. Taken
     as seen, it would hide that the column is sharp, which would raise the fraction further. The complete rows alone
     would not do: unless cells are missing completely at random, they are a biased sample.
     """
-    complete_share = (layout.totals(complete) + FEW_ROWS) / (layout.totals(expected) + FEW_ROWS)
-    scaled = expected * np.sqrt(complete_share)[layout.entry_column]
-    return np.where(complete > 0, scaled, scaled**3 / (scaled**2 + HALF_BELIEVED**2))
+    complete_rows = layout.spread(complete)
+    echo = ECHO * complete_rows / (complete_rows + FEW_ROWS)
+    return np.where(complete > 0, expected, expected**3 / (expected**2 + echo**2 + 1e-300))
 
 
 class Mixture(Posterior):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgmpy_ext.compiled import filler, inlined, inner
+from pgmpy_ext.compiled import filler, inner
 from pgmpy_ext.priors.design import Design, design_of
 from pgmpy_ext.priors.families import Axis
 from pgmpy_ext.tables.layout import Floats
@@ -114,7 +114,7 @@ def _regress(design: Design, counts: Floats, fits: Fits, column: Column, out: Fl
             _add_predictions(design, counts, fit, column, evidence[k] / total, out)
 
 
-@inlined
+@inner
 def _saturate(counts: Floats, column: Column) -> float:
     """Fill in N from a column's counts, and return its sum n."""
     rows = 0.0
@@ -206,7 +206,7 @@ def _expand(design: Design, counts: Floats, scale: float, fit: Fit, column: Colu
     return value
 
 
-@inlined
+@inner
 def _predict(design: Design, c: int, coefficients: Floats, column: Column) -> None:
     """Fill in x and u for the column with this number."""
     for a in range(len(column.u)):
@@ -216,7 +216,7 @@ def _predict(design: Design, c: int, coefficients: Floats, column: Column) -> No
         column.u[design.direction[i]] += column.x[i] * coefficients[i]
 
 
-@inlined
+@inner
 def _softmax(design: Design, damping: float, column: Column) -> None:
     """Fill in p from u."""
     p = column.p
@@ -235,7 +235,7 @@ def _softmax(design: Design, damping: float, column: Column) -> None:
         p[state] /= total
 
 
-@inlined
+@inner
 def _differentiate(design: Design, rows: float, column: Column) -> None:
     """Fill in g and H from p."""
     basis = design.directions
