@@ -19,6 +19,8 @@ from pgmpy_ext.tables.layout import Floats, Ints, starts_of
 
 FIRST_STEPS = 50  # of the chain, which doubles in length while it has too few effective completions
 MOST_STEPS = 800
+MOST_CHEAP_STEPS = 3200  # where the frame's cells and the tables' entries together are at most
+CHEAP_SIZE = 5000
 EFFECTIVE_COMPLETIONS = 50  # then the spread that comes from the holes is known to about a tenth
 MOST_COMPLETIONS = 200  # that are kept, evenly spaced; a question costs an update of the prior for each
 MOST_KEPT_ENTRIES = 1_000_000  # up to here the completions' posteriors are kept from one question to the next
@@ -71,9 +73,10 @@ class ImputedPosterior(Posterior):
         """Replace the rows by the counts of their completions."""
         if self._dataset is None:
             return
-        chain = progress(self._chain(self._dataset), MOST_STEPS, "drawing the holes", self._show_progress)
+        most_steps = MOST_CHEAP_STEPS if self._dataset.codes.size + self.layout.size <= CHEAP_SIZE else MOST_STEPS
+        chain = progress(self._chain(self._dataset), most_steps, "drawing the holes", self._show_progress)
         steps = list(islice(chain, FIRST_STEPS))
-        while len(steps) < MOST_STEPS and _effective_size(self._matrix(steps)) < EFFECTIVE_COMPLETIONS:
+        while len(steps) < most_steps and _effective_size(self._matrix(steps)) < EFFECTIVE_COMPLETIONS:
             steps += islice(chain, len(steps))
         self._completions = self._matrix(steps[:: max(len(steps) // MOST_COMPLETIONS, 1)])
         self._dataset = None
