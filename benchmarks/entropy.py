@@ -9,10 +9,11 @@ import pandas as pd
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.parameter_estimator import DiscreteBayesianEstimator, DiscreteMLE
 from scipy.stats import gmean
+from statsmodels.datasets import anes96, fair
 
 from benchmarks import harness, peers
 from benchmarks.harness import best_time, blank, column_kl, sample, show
-from pgmpy_ext import EntropyAdaptive
+from pgmpy_ext import EntropyAdaptive, log_loss
 from pgmpy_ext.estimators import EntropyAdaptiveEstimator
 from tests.networks import graph, shipped
 
@@ -66,8 +67,7 @@ def accuracy():
         "4 large unseen ones": [shipped(name) for name in UNSEEN],
     }
     if path := harness.public_file("bnrep.json.gz"):
-        networks = list(repository(path))
-        groups |= {"bnRep, design half": networks[::2], "bnRep, other half": networks[1::2]}
+        groups["bnRep"] = list(repository(path))
     rows = {}
     for group, networks in groups.items():
         tables = [errors(truth, (50, 200, 1000), 3 if len(truth) < 20 else 1, "classic" in group) for truth in networks]
@@ -82,12 +82,51 @@ def accuracy():
     show("Asia, 100 rows, 100 samples", {"column KL": errors(shipped("asia"), [100], 100).column.loc[100].to_dict()})
 
 
+def held_out_loss(data, child, estimator):
+    """The log-loss of one table, over 20 samples of 80 rows."""
+    parents = [name for name in data if name != child]
+    losses = []
+    for seed in range(20):
+        train = data.sample(80, random_state=seed)
+        test = data.drop(train.index)
+        model = graph([(parent, child) for parent in parents]).fit(train, estimator)
+        losses.append(log_loss(model, test) - log_loss(model, test.assign(**{child: None})))
+    return np.mean(losses)
+
+
+def survey_scales():
+    election = anes96.load_pandas().data
+    marriage = fair.load_pandas().data
+    families = [
+        (election, "DoleLR", ["selfLR", "PID"]),
+        (election, "PID", ["selfLR", "ClinLR"]),
+        (election, "income", ["educ", "vote"]),
+        (marriage, "children", ["age", "yrs_married"]),
+        (marriage, "occupation", ["educ", "occupation_husb"]),
+    ]
+    rows = {}
+    for survey, child, parents in families:
+        text = survey[[*parents, child]].astype(str)
+        scales = {name: [str(value) for value in sorted(survey[name].unique())] for name in text}
+        ordered = text.astype({name: pd.CategoricalDtype(scale, ordered=True) for name, scale in scales.items()})
+        rows[f"{child} given {' and '.join(parents)}"] = {
+            "ordered": held_out_loss(ordered, child, EntropyAdaptive()),
+            "as text": held_out_loss(text, child, EntropyAdaptive(scales)),
+            "pgmpy BDeu": held_out_loss(text, child, DiscreteBayesianEstimator(scales)),
+            "pgmpy Laplace": held_out_loss(text, child, DiscreteBayesianEstimator(scales, prior_type="K2")),
+        }
+    show("Held-out log-loss on survey scales, from 80 rows", rows)
+
+
 def fit_times(truth, n):
     """Milliseconds from a frame to a fitted model."""
-    data, template = sample(truth, n), peers.agrum_template(truth.states, truth.edges)
-    models = [blank(truth) for _ in range(20)]
+    data = sample(truth, n)
+    ordered = data.apply(lambda column: column.cat.as_ordered())
+    template = peers.agrum_template(truth.states, truth.edges)
+    models = [blank(truth) for _ in range(25)]
     seconds = {
         "model.fit": best_time(lambda: models.pop().fit(data, EntropyAdaptive()), 7),
+        "all states ordered": best_time(lambda: models.pop().fit(ordered, EntropyAdaptive()), 7),
         "classic API": best_time(lambda: EntropyAdaptiveEstimator(models[0], data).get_parameters(), 7),
         "pgmpy BDeu": best_time(lambda: models.pop().fit(data, DiscreteBayesianEstimator()), 2),
         "pyAgrum": best_time(lambda: peers.agrum_fit(template, data), 7 if n < 10_000 else 1),
@@ -128,8 +167,10 @@ if __name__ == "__main__":
     parser.add_argument("--picture")
     options = parser.parse_args()
     cases = [(name, n) for n in (200, 100_000) for name in ("alarm", "hepar2", "andes")]
+    cases += [(name, 300) for name in ("barley", "mildew", "pathfinder")]
     show("Milliseconds per fit", {f"{name}, {n:,} rows": fit_times(shipped(name), n) for name, n in cases})
     scale()
     accuracy()
+    survey_scales()
     if options.picture:
         picture(options.picture)

@@ -1,5 +1,6 @@
 """The transfer paper's two experiments on Asia, four real hospitals, and speed."""
 
+import numpy as np
 import pandas as pd
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.parameter_estimator import DiscreteBayesianEstimator, DiscreteMLE
@@ -79,6 +80,20 @@ def speed(n_sources):
     return {name: 1000 * best_time(job) for name, job in jobs.items()}
 
 
+def most_sources():
+    """The most sources allowed, on a table of 200,000 entries."""
+    rng = np.random.default_rng(0)
+
+    def rows(n):
+        parents = pd.DataFrame(rng.integers(10, size=(n, 5)), columns=list("abcde"))
+        return parents.assign(y=rng.random(n) < parents.a / 10)
+
+    sources = [Source(data=rows(2000)) for _ in range(200)]
+    data = rows(300)
+    seconds = best_time(lambda: Transfer(sources).fit(graph([(parent, "y") for parent in "abcde"]), data), 1)
+    show("200 sources of 2,000 rows, a table of 200,000 entries", {"fit": {"seconds": seconds}})
+
+
 if __name__ == "__main__":
     show(
         "Asia, column KL; two sources of 1,500 rows",
@@ -89,5 +104,6 @@ if __name__ == "__main__":
         {f"second source of {n:,}": mean_of_trials(100, [500, n]) for n in (100, 500, 2500)},
     )
     show("Milliseconds for Alarm; 100 target rows, 1,500 per source", {f"{k} sources": speed(k) for k in (3, 30)})
+    most_sources()
     if loaded := hospitals.load():
         four_hospitals(*loaded)
