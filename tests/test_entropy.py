@@ -153,3 +153,10 @@ def test_imputed_rows_that_only_echo_the_tables_do_not_blunt_them():
         tables = prior.update(complete + 3 * layout.spread(complete) * tables, complete).mean
     as_if_seen = prior.update(4 * complete).mean
     assert as_if_seen[never].sum() < tables[never].sum() < 1.2 * alone[never].sum()
+
+
+def test_an_imputed_count_too_small_to_be_evidence_leaves_its_neighbours_alone():
+    expected = COUNTS.copy()
+    expected[11] = 1e-200
+    prior = MixturePrior(LAYOUT)
+    np.testing.assert_allclose(prior.update(expected, COUNTS).mean, prior.update(COUNTS, COUNTS).mean)

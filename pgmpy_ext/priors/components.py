@@ -116,13 +116,15 @@ def means(columns: Columns) -> Floats:
 def _fill_means(columns: Columns, on_guess: Floats, on_peak: Floats, chances: Floats, out: Floats) -> None:
     on_count = 0.0
     leaked = 0.0
+    factors_row = -1  # a run of empty columns has one row of weights, and so the same factors
     for column in range(len(columns.weight_row)):
         first = columns.starts[column]
         end = columns.starts[column + 1]
         rows = _total(columns.counts[first:end])
         row = columns.weight_row[column]
-        if column == 0 or row != columns.weight_row[column - 1]:  # a run of empty columns shares its factors
+        if rows > 0 or row != factors_row:
             on_count, leaked = _factors(columns.weights[row], end - first, rows, on_guess, on_peak)
+            factors_row = row if rows == 0 else -1
         mean = out[first:end]
         for state in range(len(mean)):
             entry = np.uintp(first + state)  # an index that cannot be negative needs no test

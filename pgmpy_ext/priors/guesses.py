@@ -89,14 +89,14 @@ def _guess_tables(shapes: Shapes, counts: Floats, guesses: Floats) -> None:
 
 
 @inlined
-def _cast_votes(counts: Floats, votes: Floats) -> float:
-    """Fill in a column's votes, and return their sum."""
+def saturate(counts: Floats, limit: float, out: Floats) -> float:
+    """Fill in a column's counts scaled by limit / (rows + limit), and return their sum."""
     rows = 0.0
     for state in range(len(counts)):
         rows += counts[state]
-    scale = SATURATION / (rows + SATURATION)
+    scale = limit / (rows + limit)
     for state in range(len(counts)):
-        votes[state] = counts[state] * scale
+        out[state] = counts[state] * scale
     return rows * scale
 
 
@@ -123,7 +123,7 @@ def _fill_pools(table: Floats, sizes: Ints, place: Place, pools: Pools) -> None:
     n_columns = len(table) // n_states
     for column in range(n_columns):
         counts = table[column * n_states : (column + 1) * n_states]
-        voters = _cast_votes(counts, place.votes)
+        voters = saturate(counts, SATURATION, place.votes)
         if voters == 0:
             continue
         _locate(column, n_columns, sizes, place)
@@ -159,7 +159,7 @@ def _weigh_parents(table: Floats, sizes: Ints, place: Place, pools: Pools, weigh
     n_states = len(place.votes)
     n_columns = len(table) // n_states
     for column in range(n_columns if len(sizes) > 1 else 0):
-        voters = _cast_votes(table[column * n_states : (column + 1) * n_states], place.votes)
+        voters = saturate(table[column * n_states : (column + 1) * n_states], SATURATION, place.votes)
         if voters == 0:
             continue
         _locate(column, n_columns, sizes, place)
@@ -184,7 +184,7 @@ def _guess_columns(
     for column in range(n_columns):
         counts = table[column * n_states : (column + 1) * n_states]
         _locate(column, n_columns, sizes, place)
-        _share_votes(_cast_votes(counts, place.votes), pools, place)
+        _share_votes(saturate(counts, SATURATION, place.votes), pools, place)
         first = start + column * n_states
         end = first + n_states
         _neighbours(pools, place, guesses[NEIGHBOURS][first:end])
