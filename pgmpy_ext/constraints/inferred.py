@@ -5,16 +5,20 @@ distribution that the statements mention becomes a column of its own. All statem
 left is that these columns must equal what the tables imply.
 """
 
+from __future__ import annotations
+
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from pgmpy_ext.constraints.questions import query_for
 from pgmpy_ext.constraints.terms import Distribution, Inferred
 from pgmpy_ext.data.variables import Variable
-from pgmpy_ext.inference.queries import Query
 from pgmpy_ext.tables.layout import Floats, Ints, Layout
+
+if TYPE_CHECKING:
+    from pgmpy_ext.inference.queries import Query
 
 OTHER_STATES = "any other state"
 

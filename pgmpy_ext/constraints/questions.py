@@ -1,13 +1,17 @@
 """An expression or a ratio of probabilities, as a function of one network's tables."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pgmpy_ext.constraints.language import Constraint, Expression, Quantity, Ratio
 from pgmpy_ext.constraints.terms import Entries, Inferred, Locator
-from pgmpy_ext.inference.queries import Query
 from pgmpy_ext.tables.layout import Floats, Ints, Layout
+
+if TYPE_CHECKING:
+    from pgmpy_ext.inference.queries import Query
 
 
 class Question:
@@ -61,6 +65,8 @@ class Question:
 
 def query_for(layout: Layout, probability: Inferred) -> Query:
     """The engine's plan for one probability."""
+    from pgmpy_ext.inference.queries import Query
+
     node, given, do = probability.distribution
     return Query(layout, node, probability.state, given=dict(given), do=dict(do))
 
