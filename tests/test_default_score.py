@@ -69,6 +69,15 @@ def test_a_bowl_is_found_and_screens_off_its_cause(n):
     }
 
 
+@pytest.mark.parametrize("n", [300, 5000])
+def test_an_effect_that_differs_between_groups_does_not_link_its_causes(n):
+    rng = np.random.default_rng(0)
+    treated = rng.random(n) < 0.5
+    age = rng.normal(size=n)
+    columns = {"t": treated, "a": age, "o": rng.normal(age * (2 * treated - 0.5)), "p": rng.normal(age)}
+    assert links(columns) == {"ot", "ao", "ap"}
+
+
 def test_a_declared_order_is_used_and_no_other():
     rng = np.random.default_rng(0)
     words = np.array(["never", "rarely", "sometimes", "half", "often", "mostly", "always"])

@@ -108,7 +108,7 @@ def test_a_strong_line_scores_as_its_regression_on_normal_scores():
     predictors = pd.get_dummies(data.g, dtype=float).assign(x=normal_scores(data.x))
     left = 1 - sm.OLS(normal_scores(data.y), predictors).fit().rsquared
     evidence = -(2000 - 4) / 2 * np.log(left) - 3 / 2 * np.log(1 + 2000 / 4)
-    costs = 2 * (0.9 * np.log(3) + 4e-4 * 2000) - np.log(0.55)
+    costs = 2 * (0.9 * np.log(3) + 4e-4 * 2000) - np.log(0.45)
     with_parents, alone = scores(None, data, ["ygx", "y"])
     assert with_parents - alone == pytest.approx(evidence - costs, abs=0.5)  # the ties' blur is left out here
 

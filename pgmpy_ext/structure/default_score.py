@@ -4,7 +4,7 @@ A family's score is the child's score alone, plus the log of the mean Bayes fact
 
     tables   every variable is a category; measurements and long scales are cut into a few bins
     codes    measurements are normal scores; scales are categories, since their numbers may be mere codes
-    lines    measurements and scales are normal scores
+    lines    measurements and scales are normal scores; a measurement's slopes may differ between categories
     curves   as lines, but the effect of a parent may bend
 
 For a family without an order, all four are the same table. No family's score depends on any other column.
@@ -19,14 +19,17 @@ from pgmpy_ext.structure.discrete_scores import MIXTURE, DiscreteScore, Formula
 from pgmpy_ext.structure.features import MOST_INDICATORS, Features, Levels, with_order
 from pgmpy_ext.structure.parent_sets import Score
 from pgmpy_ext.structure.regressions import MOST_PREDICTORS, Design, regression_gains
+from pgmpy_ext.structure.slopes import Columns, slope_gains
 from pgmpy_ext.tables.layout import Bools, Floats, Ints
 
 ARC_COST = 0.9  # per arc, in logs of the number of variables: the more pairs there are, the more look linked by chance
 TABLES, CODES, LINES, CURVES = 0.3, 0.15, 0.4, 0.15  # the views' prior weights
+SLOPES = 0.1  # out of the lines' weight
 # Bins and normal scores fit no data exactly, and with very many rows further arcs would be added to patch that. So in
 # them an arc must gain this much per row, as a partial correlation of 0.03 does. Tables of categories pay nothing.
 MISFIT = 4e-4
 CURVE_MISFIT = 0.02  # a slight bend often fits better against the true direction, which then takes a further arc
+SLOPE_MISFIT = 0.01  # likewise for slopes that differ slightly
 LONG_SCALE = 10  # states; a scale with more is cut into bins for the tables
 FEWEST_BINS, MOST_BINS = 3, 8
 
@@ -72,7 +75,8 @@ class AveragedScore:
         levels = [Levels.of(dataset, variable) for variable in range(len(ordered))]
 
         # The tables have each variable as it is, and then the bins of those that need them.
-        binned = np.flatnonzero(needs_bins(dataset))
+        self.binned = needs_bins(dataset)
+        binned = np.flatnonzero(self.binned)
         bins = [levels[variable].bins(n_bins(self.n_rows)) for variable in binned]
         codes = np.vstack([dataset.codes, *bins])
         cardinality = np.array([*np.maximum(dataset.cardinality, 1), *(own.max() + 1 for own in bins)])
@@ -87,8 +91,13 @@ class AveragedScore:
         features = Features(levels, ordered, with_indicators)
         self.covariance = features.covariance()
         self.views = self._views(features, with_indicators, ordered, measured)
+        has_slopes = len(binned) and not ordered.all()
+        self.columns = (
+            Columns.of(levels, ordered, self.table_score.rows.codes, dataset.cardinality) if has_slopes else None
+        )
 
     def _views(self, features: Features, with_indicators: Bools, ordered: Bools, measured: Bools) -> list[View]:
+        """Lines first, then curves, tables and codes."""
         starts = features.starts[:-1]
         n_indicators = np.where(with_indicators, np.diff(features.starts) - features.n_curve, MOST_PREDICTORS + 1)
         exact = self.covariance.diagonal().astype(float)
@@ -107,11 +116,11 @@ class AveragedScore:
 
         # Where two views are the same, one takes the weight of both.
         no_scales = (ordered == measured).all()
-        no_bins = self.coarse.max() < len(ordered)
+        no_bins = not self.binned.any()
         views = [
-            View(np.full(len(ordered), TABLES + CODES * no_bins), self.coarse, self.coarse >= len(ordered)),
             view(LINES + CODES * no_scales + np.where(ordered, 0, CURVES), ordered, 1, blurred),
             view(np.where(ordered, CURVES, 0), ordered, features.n_curve, exact, CURVE_MISFIT),
+            View(np.full(len(ordered), TABLES + CODES * no_bins), self.coarse, np.append(self.binned, False)),
         ]
         return views if no_scales or no_bins else [*views, view(CODES, measured, 1, blurred)]
 
@@ -122,9 +131,21 @@ class AveragedScore:
             families = np.flatnonzero(view.weight[children])
             chosen = children[families]
             own_gains[families] = np.log(view.weight[chosen]) + self._gains(view, chosen, parents[families])
+        if self.columns is not None:
+            self._add_slopes(self.columns, gains[0], children, parents)
         top = gains.max(0)
         mean_gain = top + np.log(np.exp(gains - top).sum(0))
         return np.asarray(self.parentless[self.coarse[children]] + mean_gain - self.arc_cost * (parents >= 0).sum(1))
+
+    def _add_slopes(self, columns: Columns, lines: Floats, children: Ints, parents: Ints) -> None:
+        """Where they apply, give separate slopes a share of the lines' weight. `lines` is weighted, and in logs."""
+        families = np.flatnonzero(self.binned[children])
+        slopes = slope_gains(columns, self.n_rows, children[families], parents[families])
+        applies = ~np.isnan(slopes)
+        families = families[applies]
+        weight = self.views[0].weight[children[families]]
+        slopes = slopes[applies] - SLOPE_MISFIT * self.n_rows * (parents[families] >= 0).sum(1)
+        lines[families] = np.logaddexp(lines[families] + np.log1p(-SLOPES / weight), slopes + np.log(SLOPES))
 
     def _gains(self, view: View, children: Ints, parents: Ints) -> Floats:
         """Log Bayes factors: a category's table on those of its parents that are categories, and the regression."""

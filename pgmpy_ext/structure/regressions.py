@@ -50,18 +50,24 @@ def regression_gains(covariance: Floats, design: Design, n_rows: float, children
 
 
 @inner
+def log_bayes_factor(left: float, n_predictors: int, n_rows: float) -> float:
+    """For predictors that leave this much of a response's variance."""
+    least = max(LEAST_VARIANCE, 1 / n_rows)  # normal scores resolve no more
+    fit = -max(n_rows - 1 - n_predictors, 0.0) / 2 * math.log(max(left, least))
+    return fit - n_predictors / 2 * math.log1p(n_rows * EFFECT_SPREAD**2)
+
+
+@inner
 def _append(design: Design, variable: int, features: Ints, size: int) -> int:
     for k in range(design.width[variable]):
         features[size + k] = design.first[variable] + k
     return int(size + design.width[variable])
 
 
-@kernel
+@inner
 def _evidence(covariance: Floats, design: Design, n_rows: float, room: Room, n_given: int, size: int) -> float:
     """The summed log Bayes factors of the features from `n_given` on, each regressed on all those before it."""
     features, factor = room
-    per_predictor = math.log1p(n_rows * EFFECT_SPREAD**2) / 2
-    least_variance = max(LEAST_VARIANCE, 1 / n_rows)  # normal scores resolve no more
     evidence = 0.0
     rank = 0  # the features kept so far are moved to the front
     for k in range(size):
@@ -75,8 +81,7 @@ def _evidence(covariance: Floats, design: Design, n_rows: float, room: Room, n_g
             factor[rank, j] = entry / factor[j, j]
             left -= factor[rank, j] ** 2
         if k >= n_given:
-            freedom = max(n_rows - 1 - rank, 0.0)
-            evidence -= freedom / 2 * math.log(max(left, least_variance)) + rank * per_predictor
+            evidence += log_bayes_factor(left, rank, n_rows)
         if left > COLLINEAR * variance:
             features[rank] = feature
             factor[rank, rank] = math.sqrt(left)
