@@ -347,6 +347,23 @@ def test_experts_who_disagree_in_different_words_are_mixed():
 
 
 @quiet
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (P("ill", "yes", {"age": "old"}) >= 0.7, P("ill", "yes", do={"age": "old"}) <= 0.3),
+        (P("age", "old", {"ill": "yes"}) >= 0.7, P("age", "old", {"ill": "yes", "cough": "no"}) <= 0.3),
+        (P("cough", "bad") == 0, DIAGNOSIS >= 0.6),
+    ],
+    ids=["a root that is set", "an idle condition", "a condition that the other rules out"],
+)
+def test_experts_whose_statements_cannot_be_joined_are_mixed(first, second):
+    panel = CMAP({"a": first, "b": second}, STATES).fit(graph(), DATA[:0])
+    alone = [CMAP(own, STATES).fit(graph(), DATA[:0]).posterior_.distribution.mean for own in (first, second)]
+    np.testing.assert_allclose(panel.posterior_.distribution.mean, np.mean(alone, axis=0), atol=1e-6)
+    np.testing.assert_allclose(panel.constraint_report_.weight, 0.5)
+
+
+@quiet
 def test_the_prior_is_fitted_as_if_alone_with_its_own_options():
     rows = draw(TRUTH, 60, holes=0.3)
     prior = EntropyAdaptive(STATES, method="published", epsilon=0.3, tol=0.5)

@@ -29,12 +29,15 @@ class PanelPrior:
         self.regions = regions
         self.enforce = enforce
         self.unopposed = _unopposed([region.statements for region in regions])
-        self.adopting = [self._adopting(region) for region in regions]
+        self.adopting: list[Region] | None = None
+        with suppress(Unsatisfiable):
+            self.adopting = [self._adopting(region) for region in regions]
 
     def update(self, counts: Floats, complete: Floats | None = None) -> Posterior:
         free = self.prior.update(counts, complete)
-        with suppress(Unsatisfiable):
-            return self._mixed(free, counts, self.adopting, self.unopposed)
+        if self.adopting is not None:
+            with suppress(Unsatisfiable):  # a conflict through the links shows only in the search for tables
+                return self._mixed(free, counts, self.adopting, self.unopposed)
         return self._mixed(free, counts, self.regions, [np.zeros_like(flags) for flags in self.unopposed])
 
     def _adopting(self, own: Region) -> Region:

@@ -9,7 +9,7 @@ from pgmpy_ext.constraints.inferred import Link
 from pgmpy_ext.constraints.polytope import THINNEST, Polytope, SolverError
 from pgmpy_ext.constraints.redundancy import distinct_rows, implied_walls
 from pgmpy_ext.constraints.subspace import MAX_TIED, TooManyTied, components, null_space
-from pgmpy_ext.constraints.system import Statements, System
+from pgmpy_ext.constraints.system import Statements, System, Unsatisfiable
 from pgmpy_ext.tables.layout import Bools, Floats, Ints
 
 TOLERANCE = 1e-7  # no result breaks a constraint by more
@@ -21,7 +21,7 @@ class Region:
     Equalities, stated or implied, are eliminated, and so are inequalities that follow from others. The first walls
     of `polytope` are those of x >= 0 for the entries in `free`, so that their slack is the probability itself.
 
-    Raises ValueError, quoting a minimal set of them, if the constraints cannot all hold.
+    Raises Unsatisfiable, quoting a minimal set of them, if the constraints cannot all hold.
 
     Attributes
     ----------
@@ -164,7 +164,7 @@ class Region:
         interior = programs.relative_interior(self.layout, part, self.entries[used]) if len(used) else None
         if interior is None:
             quoted = self.statements.quote(programs.conflict(self.layout, self.statements.system))
-            raise ValueError(
+            raise Unsatisfiable(
                 f"These constraints cannot all hold in the tables of this graph. Loosen or drop one:{quoted}"
             )
         start = start.copy()
