@@ -33,6 +33,7 @@ def ill(age, smoker):
         "decreasing('a', along=['b', 'c'])",
         "P('a', 'x', given={'b': 1}, do={'c': 0}) / (1 - P('a', 'y', everywhere=True)) >= 2",
         "(1 - P('a', 'x') / P('b', 0)).between(0.2, 0.4)",
+        "-(1 - P('a', 'x') / P('b', 0)) >= 0.2",
         "synergy('a', 'x', along=['b', 'c'], negative=True)",
     ],
 )
@@ -144,3 +145,9 @@ def test_an_order_that_leaves_out_a_declared_state_is_not_used():
     data = DATA[DATA.age != "old"].astype({"age": pd.CategoricalDtype(["young", "mid"], ordered=True)})
     with pytest.raises(ValueError, match="no known order"):
         fit(increasing("ill", "yes", "age"), data=data)
+
+
+def test_the_odds_of_several_states_can_be_bounded():
+    coughs = P("cough", ["mild", "bad"], {"ill": "yes"})
+    table = fit(coughs / (1 - coughs) == 4).get_cpds("cough")
+    assert table.get_value(cough="no", ill="yes") == pytest.approx(0.2)

@@ -176,6 +176,9 @@ class Ratio(Quantity):
     def __radd__(self, other: float) -> Ratio:
         return self._mapped(1, _number(other), f"{other} + {self}", is_sum=True)
 
+    def __neg__(self) -> Ratio:
+        return self._mapped(-1, 0, f"-{self._operand()}")
+
     def __sub__(self, other: float) -> Ratio:
         return self._mapped(1, -_number(other), f"{self} - {other}", is_sum=True)
 
@@ -197,8 +200,7 @@ class Ratio(Quantity):
 
     def _excess_over(self, bound: Quantity | float) -> Expression:
         """a − bound · b, which has the sign of a / b − bound."""
-        lowest = self.denominator.constant + sum(min(term.factor, 0) for term in self.denominator.terms)
-        if lowest < 0:
+        if _lowest(self.denominator) < 0:
             raise ValueError(
                 f"{self} cannot be bounded, since {self.denominator} may be negative. "
                 "Multiply it out, and state its sign in a constraint of its own."
@@ -274,6 +276,16 @@ def _number(value: Any) -> float:
 
 def _expression(value: Quantity | float) -> Expression:
     return value if isinstance(value, Expression) else Expression((), _number(value), str(value))
+
+
+def _lowest(expression: Expression) -> float:
+    """A value that the expression never falls below. The states of one distribution share a probability of 1."""
+    factors: dict[Hashable, dict[Any, float]] = {}  # by distribution, then by state
+    for term in expression.terms:
+        distribution = term.variable, frozenset(term.given.items()), frozenset(term.do.items()), term.everywhere
+        by_state = factors.setdefault(distribution, {})
+        by_state[term.state] = by_state.get(term.state, 0) + term.factor
+    return expression.constant + sum(min(0, *by_state.values()) for by_state in factors.values())
 
 
 def _at_most(small: Quantity | float, large: Quantity | float) -> Row:
