@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tracemalloc
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,23 @@ def test_integers_with_a_hole_stay_integers(dtype):
     assert gap(model, fit(holed)) == 0
 
 
+def test_nan_among_nullable_floats_is_a_hole():
+    holed = GRADES.assign(age=GRADES.age.mask(GRADES.index == 3))
+    unmasked = pd.arrays.FloatingArray(holed.age.to_numpy(), np.zeros(len(holed), bool))
+    model = fit(holed.assign(age=unmasked))
+    assert model.states["age"] == [1, 2, 3]
+    assert gap(model, fit(holed)) == 0
+
+
+def test_decimals_are_ordered_as_other_numbers_are():
+    doses = np.arange(40) % 5
+    rows = pd.DataFrame({"dose": doses, "pain": (doses + np.arange(40) % 3) // 2})
+    plain, decimal = (
+        graph([("dose", "pain")]).fit(data, EntropyAdaptive()) for data in (rows, rows.astype(object).map(Decimal))
+    )
+    np.testing.assert_array_equal(decimal.get_cpds("pain").values, plain.get_cpds("pain").values)
+
+
 def test_blank_text_is_a_hole():
     blanks = DATA.index % 9 == 0
     assert gap(fit(DATA.assign(ill=DATA.ill.mask(blanks, " "))), fit(DATA.assign(ill=DATA.ill.mask(blanks)))) == 0
@@ -68,6 +86,11 @@ def test_any_hashable_names_a_node(names):
 def test_a_series_of_weights_is_aligned_by_label():
     weights = pd.Series(np.arange(80.0))
     assert gap(fit(DATA, weights[::-1]), fit(DATA, weights.to_numpy())) == 0
+
+
+def test_a_frame_of_weights_is_aligned_by_label():
+    weights = pd.DataFrame({"weight": np.arange(80.0)})
+    assert gap(fit(DATA, weights[::-1]), fit(DATA, np.arange(80.0))) == 0
 
 
 def test_no_rows_give_uniform_tables():

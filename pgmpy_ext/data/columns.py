@@ -1,21 +1,18 @@
 """One column of a user's frame: its states, its integer codes, and what is wrong with it."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import lru_cache
 from itertools import compress
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pgmpy_ext.data.variables import Kind, Variable, tidy
+from pgmpy_ext.data.variables import Kind, Number, Variable, tidy
 from pgmpy_ext.messages import listing, near_match, spelling, warn
 from pgmpy_ext.tables.layout import Floats, Ints, in_order
-
-Number = Real | Decimal  # databases hand out the latter
 
 # Codes and scales rarely have more levels than these; measurements and identifiers soon do.
 MOST_FRACTIONAL_LEVELS = 12
@@ -117,13 +114,18 @@ def read_column(name: Hashable, series: pd.Series) -> Column:
         column = Column(name, codes.astype(_code_type(len(values))), values.tolist(), declared=False)
     if all(type(value) is str and value.strip() for value in column.values):
         return column
-    column.values = _plain_numbers(column.values)
-    filled = [not isinstance(value, str) or bool(value.strip()) for value in column.values]
+    filled = [not _is_hole(value) for value in column.values]
     if not all(filled):
         new_codes = np.where(filled, np.cumsum(filled) - 1, -1)
         column.codes = np.append(new_codes, -1).astype(column.codes.dtype).take(column.codes)
         column.values = list(compress(column.values, filled))
+    column.values = _plain_numbers(column.values)
     return column
+
+
+def _is_hole(value: Any) -> bool:
+    """Blank text, or the NaN that pandas' nullable floats keep apart from their own mark for a missing value."""
+    return not value.strip() if isinstance(value, str) else isinstance(value, float) and math.isnan(value)
 
 
 def _plain_numbers(values: list[Any]) -> list[Any]:

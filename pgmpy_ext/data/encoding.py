@@ -161,6 +161,8 @@ def read_weights(sample_weight: Any, data: pd.DataFrame) -> Floats | None:
     """A checked weight per row."""
     if sample_weight is None:
         return None
+    if isinstance(sample_weight, pd.DataFrame):
+        sample_weight = sample_weight.squeeze("columns")
     if isinstance(sample_weight, pd.Series):
         sample_weight = aligned(sample_weight, data)
     try:

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Hashable
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from numbers import Real
 from typing import Any, Literal
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from pgmpy_ext.messages import position
 
 Kind = Literal["categories", "measurement", "identifier"]
+Number = Real | Decimal  # databases hand out the latter
 
 
 @dataclass
@@ -43,7 +45,7 @@ class Variable:
         if self.ordered:
             scale = self._scale_states()
             return np.argsort(np.argsort([scale.index(state) for state in self.states]))
-        if all(isinstance(state, Real) for state in self.states):
+        if all(isinstance(state, Number) for state in self.states):
             return np.argsort(np.argsort(np.array(self.states, float)))
         return None
 
