@@ -172,6 +172,13 @@ def test_bad_diagrams_are_refused_by_name(work, message):
         work()
 
 
+def test_a_utility_frame_is_not_read_crosswise_for_the_case_of_its_names():
+    values = pd.DataFrame([[0, 1], [0, 0]], ["no", "yes"], ["no", "yes"]).rename_axis(index="Ill", columns="Treat")
+    network = DecisionNetwork(random_model(0)).add_decision("treat", ["no", "yes"], observes="ill")
+    policy = network.add_utility("u", ["treat", "ill"], values).solve().policy["treat"]
+    np.testing.assert_array_equal(policy, values)
+
+
 def test_a_refused_decision_leaves_the_network_as_it_was():
     model = random_model(0)
     network = DecisionNetwork(model).add_utility("u", "ill", [0, 1])
