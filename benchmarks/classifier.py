@@ -56,7 +56,7 @@ def uci_sets():
 
 
 def bundled_sets():
-    """Those that come with scikit-learn and statsmodels."""
+    """Those that come with scikit-learn and statsmodels, which served as a second check of those settings."""
     for load in (datasets.load_iris, datasets.load_breast_cancer):
         yield load(return_X_y=True, as_frame=True)
     rows, progress = datasets.load_diabetes(return_X_y=True, as_frame=True)

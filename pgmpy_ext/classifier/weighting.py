@@ -19,6 +19,7 @@ N_KINDS = 2  # of term, for findings and for links alike: counted, and from a be
 JACKKNIFE_ROWS = 200
 USUAL_WEIGHT = 0.4  # the prior mean of a kind's weight
 KIND_DEVIATION = 0.25
+LINK_DEVIATION = 1.0  # wider, since one true interaction must be able to count in full
 TERM_DEVIATION = 0.3
 INTERCEPT_DEVIATION = 1.0
 MOST_OWN_WEIGHTS = 64  # for speed; the other terms take their kind's weight
@@ -70,10 +71,11 @@ def weighted_terms(forest: Forest, cases: Cases) -> tuple[Expert, float]:
     """Fit the terms and their weights. Also returns the sampling variance of what the links add to a logit."""
     terms = FindingTerms(forest.findings, cases)
     links, link_spread = _held_out_links(forest, cases, terms.bells)
-    fixed = np.concatenate([KIND_DEVIATION * links, _intercepts(cases)], 2)
+    fixed = np.concatenate([LINK_DEVIATION * links, _intercepts(cases)], 2)
     n_singles = terms.loadings.shape[2]
     mean = np.zeros(n_singles + fixed.shape[2])
-    mean[:N_KINDS] = mean[n_singles : n_singles + N_KINDS] = USUAL_WEIGHT / KIND_DEVIATION
+    mean[:N_KINDS] = USUAL_WEIGHT / KIND_DEVIATION
+    mean[n_singles : n_singles + N_KINDS] = USUAL_WEIGHT / LINK_DEVIATION
     offset = cases.log_rates[cases.sites]
 
     def design(subsets: Ints) -> Floats:
@@ -90,7 +92,7 @@ def weighted_terms(forest: Forest, cases: Cases) -> tuple[Expert, float]:
         held_out[inside] += (nested[:, inside] @ fitted).T
 
     singles, link_weights, shifts = np.split(coefficients, [n_singles, n_singles + N_KINDS])
-    link_weights = KIND_DEVIATION * link_weights
+    link_weights = LINK_DEVIATION * link_weights
     scores = Scores(
         intercept=cases.log_rates[0] + INTERCEPT_DEVIATION * shifts[: cases.n_classes],
         states=terms.weighted(singles),
