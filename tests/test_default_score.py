@@ -78,6 +78,12 @@ def test_an_effect_that_differs_between_groups_does_not_link_its_causes(n):
     assert links(columns) == {"ot", "ao", "ap"}
 
 
+def test_parents_that_matter_only_together_are_found():
+    coins = dict(zip("abcdefghijklmn", np.random.default_rng(0).integers(2, size=(14, 200))))
+    found = links(coins | {"z": coins["c"] ^ coins["k"]})
+    assert len(found & {"ck", "cz", "kz"}) == 2 and len(found) <= 3
+
+
 def test_a_declared_order_is_used_and_no_other():
     rng = np.random.default_rng(0)
     words = np.array(["never", "rarely", "sometimes", "half", "often", "mostly", "always"])

@@ -23,7 +23,7 @@ ANNEALING = np.geomspace(0.02, 1, 60)
 # Sets that lose narrowly to a subset are no use to the best graph, but they are what makes an arc doubtful.
 THOROUGH = Effort(
     (Round(16, 0.4), Round(8, 0.8), Round(8, 1.6), Round(8, 2.4)),
-    Breadth(beam=16, slack=6.0, least_gain=-7.0, patience=5.0, exhaustive=7),
+    Breadth(beam=16, slack=6.0, least_gain=-7.0, patience=5.0, exhaustive=7, all_pairs=20),
 )
 DRAWS_PER_COMPLETION = 5  # of the holes, each of which takes a search
 SETTLING = 5  # completions that come first and give no graphs, and sweeps after each completion

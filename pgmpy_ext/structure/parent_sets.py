@@ -29,6 +29,7 @@ class Breadth(NamedTuple):
     least_gain: float  # of a candidate; one that loses a little alone may still gain with others
     patience: float  # how much a candidate may cost a set and still be tried with that set's extensions
     exhaustive: int  # up to this many variables, every parent set is scored
+    all_pairs: int  # up to this many, every set of two is, which finds parents that matter only together
 
 
 class Records(NamedTuple):
@@ -78,7 +79,8 @@ class ParentSets:
         self.breadth = breadth
         self.barrier = knowledge.barrier
         self.nodes = np.arange(n_nodes)
-        self.exhaustive = n_nodes <= breadth.exhaustive
+        # Every set of up to so many parents is scored, beside the required ones.
+        self.full_size = n_nodes if n_nodes <= breadth.exhaustive else 2 if n_nodes <= breadth.all_pairs else 1
 
         self.unused = knowledge.allowed.copy()  # arcs that may yet become candidates
         self.candidates = np.full((n_nodes, BITS), -1)
@@ -111,7 +113,7 @@ class ParentSets:
         if not changed.any():
             return False
         self.screened.update(present.tolist())
-        wanted = graph.T | self.exhaustive
+        wanted = graph.T | (self.full_size > 1)
         parents = padded(graph)
         for children in _batches(np.flatnonzero(changed), BATCH // len(graph)):
             wanted[:, children] |= self._most_helpful(children, parents[children], how_many).T
@@ -119,7 +121,7 @@ class ParentSets:
         self._add_candidates(wanted)
         stale = np.flatnonzero(changed | (self.n_candidates > n_known))
         for nodes in _batches(stale, BATCH // (self.breadth.beam * BITS)):
-            self._grow(nodes, present | MEMBERS if self.exhaustive else present)
+            self._grow(nodes, present)
         return True
 
     def choices(self) -> Choices:
@@ -192,7 +194,8 @@ class ParentSets:
             self.n_passes += 1
             level = np.empty(extensions.size, np.int64)
             level = level[: _compare(self.records, beam, extensions, self.n_passes, self.breadth.patience, level)]
-            beam = level[: _select(self.records, level, present, self.breadth.beam, self.breadth.slack / 2)]
+            kept_anyway = present | MEMBERS if n_added < self.full_size else present
+            beam = level[: _select(self.records, level, kept_anyway, self.breadth.beam, self.breadth.slack / 2)]
 
     def _extensions(self, beam: Ints, width: int) -> Ints:
         """(beam, candidates): the record, now scored, of each set with each promising candidate added; else -1."""
