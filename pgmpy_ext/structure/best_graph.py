@@ -32,7 +32,9 @@ CLASSIC = Effort(
 )
 # The default score lets in larger families than BIC does, which cost more to score. It finds as good graphs in less
 # time with more candidates, and fewer sets of them.
-DEFAULT = Effort((Round(12, 0.6), Round(5, 1.4), Round(4, 2.4)), CLASSIC.breadth._replace(beam=6, patience=4.0, all_pairs=20))
+DEFAULT = Effort(
+    (Round(12, 0.6), Round(5, 1.4), Round(4, 2.4)), CLASSIC.breadth._replace(beam=6, patience=4.0, all_pairs=20)
+)
 FEW_NODES = 15  # a smaller network gets the restarts of one of this size, which cost next to nothing
 
 

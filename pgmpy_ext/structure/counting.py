@@ -104,6 +104,16 @@ def _fill(rows: IndexedRows) -> None:
 
 
 @inlined
+def _intersect(first: Ints, second: Ints, both: Ints) -> int:
+    """Fill `both` with the rows that two bitsets share, and return how many they are."""
+    size = np.uint64(0)
+    for word in range(len(both)):
+        both[word] = first[word] & second[word]
+        size += _popcount(both[word])
+    return int(size)
+
+
+@inlined
 def split_by_bits(rows: IndexedRows, child: int, parents: Ints, stem: Stem) -> int:
     """Fill `stem.masks` and `stem.sizes`. Returns the number of columns."""
     masks = stem.masks
@@ -119,23 +129,13 @@ def split_by_bits(rows: IndexedRows, child: int, parents: Ints, stem: Stem) -> i
         n_kept = 0
         for column in range(n_columns):
             for state in range(rows.first_bitset[parent], rows.first_bitset[parent + 1]):
-                any_row = np.uint64(0)
-                for word in range(n_words):
-                    both = masks[source, column, word] & rows.bitsets[state, word]
-                    masks[sink, n_kept, word] = both
-                    any_row |= both
-                n_kept += any_row != 0
+                n_kept += _intersect(masks[source, column], rows.bitsets[state], masks[sink, n_kept]) > 0
         source = sink
         n_columns = n_kept
     cell = 0
     for column in range(n_columns):
         for state in range(rows.first_bitset[child], rows.first_bitset[child + 1]):
-            size = np.uint64(0)
-            for word in range(n_words):
-                both = masks[source, column, word] & rows.bitsets[state, word]
-                masks[0, cell, word] = both
-                size += _popcount(both)
-            stem.sizes[cell] = size
+            stem.sizes[cell] = _intersect(masks[source, column], rows.bitsets[state], masks[0, cell])
             cell += 1
     return n_columns
 

@@ -127,15 +127,19 @@ class AveragedScore:
     def __call__(self, children: Ints, parents: Ints) -> Floats:
         """The score of each child with its row of `parents`, in which -1 is no parent."""
         gains = np.full((len(self.views), len(children)), -np.inf)
+        n_parents = (parents >= 0).sum(1)
         for view, own_gains in zip(self.views, gains):
             families = np.flatnonzero(view.weight[children])
             chosen = children[families]
-            own_gains[families] = np.log(view.weight[chosen]) + self._gains(view, chosen, parents[families])
+            own_parents = parents.take(families, axis=0)
+            approximate = view.approximate[chosen] | view.approximate[own_parents.T].any(0)
+            misfit = view.misfit * self.n_rows * approximate * n_parents[families]
+            own_gains[families] = np.log(view.weight[chosen]) + self._gains(view, chosen, own_parents) - misfit
         if self.columns is not None:
             self._add_slopes(self.columns, gains[0], children, parents)
         top = gains.max(0)
         mean_gain = top + np.log(np.exp(gains - top).sum(0))
-        return np.asarray(self.parentless[self.coarse[children]] + mean_gain - self.arc_cost * (parents >= 0).sum(1))
+        return np.asarray(self.parentless[self.coarse[children]] + mean_gain - self.arc_cost * n_parents)
 
     def _add_slopes(self, columns: Columns, lines: Floats, children: Ints, parents: Ints) -> None:
         """Where they apply, give separate slopes a share of the lines' weight. `lines` is weighted, and in logs."""
@@ -157,5 +161,4 @@ class AveragedScore:
             gains[families] = scores - self.parentless[categories]
         if view.design is not None:
             gains += regression_gains(self.covariance, view.design, self.n_rows, children, parents)
-        approximate = view.approximate[children] | view.approximate[parents].any(1)
-        return np.asarray(gains - view.misfit * self.n_rows * approximate * (parents >= 0).sum(1))
+        return gains

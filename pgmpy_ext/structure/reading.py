@@ -80,12 +80,13 @@ def _variable(column: Column, states: list[Any] | None) -> Variable:
 
 
 def _measurement(column: Column) -> Variable:
-    for value in column.values:
-        if not isinstance(value, Number) or value in (np.inf, -np.inf):
-            raise ValueError(
-                f"{column.name!r} has the value {value!r}, but it is scored as a measurement, which needs finite "
-                "numbers. Correct the value, or choose a score for categories."
-            )
+    other_types = {own for own in set(map(type, column.values)) if not issubclass(own, Number)}
+    unfit = [value for value in column.values if type(value) in other_types or value in (np.inf, -np.inf)]
+    if unfit:
+        raise ValueError(
+            f"{column.name!r} has the value {unfit[0]!r}, but it is scored as a measurement, which needs finite "
+            "numbers. Correct the value, or choose a score for categories."
+        )
     return Variable(column.name, [], kind="measurement")
 
 
