@@ -48,7 +48,8 @@ class NormalEquations:
 
     def _solve_sparse(self, curvatures: Floats, forces: Floats) -> Step:
         """Stiff walls stay out of the product, with their reactions y as unknowns: W·t − y / C = F / C."""
-        walls, transposed = self.walls, self._transposed
+        walls = self.walls
+        transposed = self._transposed
         if len(curvatures) > 1:
             walls = sparse.kron(sparse.identity(len(curvatures)), walls, "csr")
             transposed = walls.T.tocsr()

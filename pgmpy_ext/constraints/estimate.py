@@ -11,6 +11,7 @@ LINK_WEIGHT = 1e-3  # of a probability that takes inference, whose doubt the tab
 SETTLED = 1e-7  # the gain in the objective at which the search under links ends
 MOST_QUOTED = 5
 FALLBACK_WEIGHTS = (0.3, 100.0)  # pseudo-counts added to every entry for a smoother search, if the first one fails
+SHARES_KEPT = (0.1, 0.01, 0.001, 0)  # of those pseudo-counts, as they are taken away again
 
 
 def best_tables(
@@ -36,21 +37,25 @@ def best_tables(
 
 
 def _close(region: Region, part: Part, weights: Floats, slack: Floats, flat: Floats, tolerance: float) -> Floats:
-    """The links make the region non-convex, so a search may get stuck.
+    """The slack of a part's walls at a maximum that meets its links; if none is found, where the first search ended.
 
-    It then starts again with pseudo-counts that keep it from the corners. It closes the links first, and from there
-    takes the pseudo-counts away step by step.
+    The links make the region non-convex, so a search may get stuck. It then starts again with pseudo-counts that keep
+    it from the corners. It closes the links first, and from there takes the pseudo-counts away step by step.
     """
     own = weights[None, part.walls]
     first, met = part.close_links(own, slack[None, part.walls], flat, tolerance)
-    for added in () if met[0] else FALLBACK_WEIGHTS:
+    if met[0]:
+        return first[0]
+    for added in FALLBACK_WEIGHTS:
         start, _ = part.polytope.maximise(own + added, region.centre[part.walls])
         best, met = part.close_links(own + added, start, flat, None)
-        if met[0]:
-            for share in (0.1, 0.01, 0.001, 0):
-                found, met = part.close_links(own + share * added, best, flat, tolerance)
-                best = found if met[0] else best
-            return best[0]
+        if not met[0]:
+            continue
+        for share in SHARES_KEPT:
+            found, met = part.close_links(own + share * added, best, flat, tolerance)
+            if met[0]:
+                best = found
+        return best[0]
     return first[0]
 
 

@@ -41,6 +41,7 @@ class PanelPrior:
         return self._mixed(free, counts, self.regions, [np.zeros_like(flags) for flags in self.unopposed])
 
     def _adopting(self, own: Region) -> Region:
+        """An expert's region, within the unopposed statements of the others."""
         others = [
             constraint
             for region, unopposed in zip(self.regions, self.unopposed)
@@ -96,6 +97,7 @@ class Panel(Posterior):
 
 
 def _unopposed(experts: list[Statements]) -> list[Bools]:
+    """For each expert, which of their constraints are about nothing that another expert mentions."""
     subjects = [_subjects(statements) for statements in experts]
     speakers = Counter(subject for own in subjects for subject in set().union(*own))
     return [np.array([all(speakers[subject] == 1 for subject in one) for one in own], bool) for own in subjects]
@@ -103,11 +105,11 @@ def _unopposed(experts: list[Statements]) -> list[Bools]:
 
 def _subjects(statements: Statements) -> list[set[Hashable]]:
     """For each constraint: the numbers of the tables' columns that it is about, and the names of further columns."""
-    layout, matrix = statements.extension.layout, statements.system.matrix
+    layout = statements.extension.layout
     n_columns = len(statements.extension.network.column_node)
-    owners = statements.system.owner.repeat(np.diff(matrix.indptr))
+    columns = layout.entry_column[statements.system.matrix.indices]
     subjects: list[set[Hashable]] = [set() for _ in statements.constraints]
-    for owner, column in zip(owners.tolist(), layout.entry_column[matrix.indices].tolist()):
+    for owner, column in zip(statements.system.factor_owner.tolist(), columns.tolist()):
         subjects[owner].add(column if column < n_columns else layout.nodes[layout.column_node[column]])
     return subjects
 
@@ -128,7 +130,8 @@ def _topics(regions: list[Region]) -> tuple[Ints, Bools]:
     # Topics are numbered in the canonical order, so that the user's orders do not change the draws.
     in_order = column_label[layout.entry_column[layout.canonical]]
     _, firsts, topic = np.unique(in_order, return_index=True, return_inverse=True)
-    topic = firsts.argsort().argsort()[topic][layout.canonical.argsort()]
+    rank = firsts.argsort().argsort()  # of each label, by its first appearance
+    topic = rank[topic][layout.canonical.argsort()]
     speaks = np.column_stack([np.bincount(topic, columns[layout.entry_column]) > 0 for columns in spoken])
     speaks[~speaks.any(axis=1), 0] = True
     return topic, speaks

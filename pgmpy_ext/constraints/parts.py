@@ -86,7 +86,8 @@ class Part:
             going = ~done & np.isfinite(gap).all(axis=1)
             if not going.any():
                 break
-            search, gap = search[going], gap[going]
+            search = search[going]
+            gap = gap[going]
             try:
                 direction = self._direction(search, gap, slopes[:, going])
             except (RuntimeError, np.linalg.LinAlgError):  # singular, because the search has run into a corner

@@ -75,12 +75,14 @@ class Polytope:
         `start` is the slack at the analytic centre. Every result lies inside, also one that is not the maximum.
         """
         state = self._start(weights, start, np.zeros(len(start)))
-        slack, solved = state.slack.copy(), ~state.unsettled
+        slack = state.slack.copy()
+        solved = ~state.unsettled
         rows = np.arange(len(weights))
         for _ in range(MAX_STEPS):
             going = np.asarray(state.unsettled.any(axis=1))
             if not going.all():
-                state, rows = state[going], rows[going]
+                state = state[going]
+                rows = rows[going]
             if not len(rows):
                 break
             try:
@@ -109,7 +111,8 @@ class Polytope:
         curvature = np.where(live, state.dual / state.slack, 1)
         pull = live * target / state.slack
         step = self.equations.solve(curvature, (curvature * state.residual * live - pull)[None])
-        approach, new_dual = step.approach[0], step.reaction[0]
+        approach = step.approach[0]
+        new_dual = step.reaction[0]
         slack_move = live * np.where(curvature > STIFF, (pull - new_dual) / curvature, state.residual - approach)
         dual_move = live * (new_dual - state.dual)
 

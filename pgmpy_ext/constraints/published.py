@@ -40,7 +40,8 @@ class CentredPrior:
         return Spliced(posterior, self.region.nodes, self.others.update(counts, complete))
 
     def _projected(self, free: Posterior, weights: Weights) -> Posterior:
-        region, stated = self.region, self.region.statements.system
+        region = self.region
+        stated = region.statements.system
         mean = free.mean.copy()
         broken = np.isin(region.entries, stated.matrix[stated.slack(mean) < 0].indices)
         moved = np.isin(region.block, region.block[broken])

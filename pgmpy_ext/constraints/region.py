@@ -41,31 +41,37 @@ class Region:
 
     def __init__(self, statements: Statements) -> None:
         self.statements = statements
-        self.layout = layout = statements.extension.layout
-        rows = distinct_rows(layout, statements.system)
-        touched = np.zeros(len(layout.column_node), bool)
-        touched[layout.entry_column[rows.matrix.indices]] = True
-        self.links = [link for link in statements.extension.links if touched[layout.entry_column[link.entry]]]
-        for link in self.links:
-            touched[link.columns] = True
-        self.entries = layout.canonical[touched[layout.entry_column[layout.canonical]]]
-        network = statements.extension.network
-        self.in_tables = self.entries < network.size
-        self.nodes = np.bincount(network.entry_node[self.entries[self.in_tables]], minlength=len(network.nodes)) > 0
-        self.column = np.cumsum(np.diff(layout.entry_column[self.entries], prepend=-1) != 0) - 1
-        size = len(self.entries)
-        self.sums = sparse.csr_matrix((np.ones(size), (self.column, np.arange(size))), (int(touched.sum()), size))
-
+        self.layout = statements.extension.layout
+        rows = distinct_rows(self.layout, statements.system)
+        self._choose_entries(rows)
         rows = rows.on(self.entries)
-        start = layout.uniform[self.entries]
-        if (flat := self._shape(rows, start)).any():
-            rows, start = self._find_equalities(rows, start, flat)
+        start = self.layout.uniform[self.entries]
+        no_interior = self._shape(rows, start)
+        if no_interior.any():
+            rows, start = self._find_equalities(rows, start, no_interior)
             self._reshape(rows, start)
         if (implied := self._implied()).any():
             self._reshape(rows[np.delete(np.arange(len(rows)), self._wall_rows[implied])], start)
         self.group = self._groups()
         zeros = np.setdiff1d(np.flatnonzero(~self.in_tables & (self.origin <= 0)), self.free)
         statements.refuse_conditions(statements.extension.ruled_out_by(self.entries[zeros]))
+
+    def _choose_entries(self, rows: System) -> None:
+        """Set `links`, `entries` and what describes those: `in_tables`, `nodes`, `column` and `sums`."""
+        layout = self.layout
+        extension = self.statements.extension
+        network = extension.network
+        touched = np.zeros(len(layout.column_node), bool)
+        touched[layout.entry_column[rows.matrix.indices]] = True
+        self.links = [link for link in extension.links if touched[layout.entry_column[link.entry]]]
+        for link in self.links:
+            touched[link.columns] = True
+        self.entries = layout.canonical[touched[layout.entry_column[layout.canonical]]]
+        self.in_tables = self.entries < network.size
+        self.nodes = np.bincount(network.entry_node[self.entries[self.in_tables]], minlength=len(network.nodes)) > 0
+        self.column = np.cumsum(np.diff(layout.entry_column[self.entries], prepend=-1) != 0) - 1
+        size = len(self.entries)
+        self.sums = sparse.csr_matrix((np.ones(size), (self.column, np.arange(size))), (int(touched.sum()), size))
 
     @property
     def n_blocks(self) -> int:
@@ -124,6 +130,7 @@ class Region:
         size = len(self.entries)
         self.block, self._row_block = components(self.sums, rows.matrix)
         self.origin, basis = self._null_space(rows[rows.equality], start)
+        # With x = origin + basis·t, x >= 0 is −basis·t <= origin, and A·x <= b is A·basis·t <= b − A·origin.
         walls = sparse.vstack([-basis, rows.matrix @ basis], "csr")
         walls.data[np.abs(walls.data) < 1e-12] = 0
         walls.eliminate_zeros()
@@ -136,6 +143,7 @@ class Region:
         axis_block = self.block[basis.indices[basis.indptr[:-1]]]
         self.polytope = Polytope(walls[live], bounds[live], block[live], axis_block, int(block.max(initial=-1)) + 1)
         self.centre, solved = self.polytope.analytic_centre()
+        # A block also fails if a row that no move can change is broken, or its equalities contradict a column's sum.
         solved[block[~live & (bounds < -TOLERANCE / 2)]] = False
         solved[self.block[np.abs(self.sums @ self.origin - 1)[self.column] > TOLERANCE / 2]] = False
         return ~solved
@@ -154,12 +162,12 @@ class Region:
                 f"the limit is {MAX_TIED:,}. Remove the parents that make no difference, or use close_to."
             ) from None
 
-    def _find_equalities(self, rows: System, start: Floats, flat: Bools) -> tuple[System, Floats]:
+    def _find_equalities(self, rows: System, start: Floats, no_interior: Bools) -> tuple[System, Floats]:
         """For blocks without an interior: the rows with the equalities that they hide, and a point that meets them."""
         from pgmpy_ext.constraints import programs
 
-        doubtful = flat[self._row_block]
-        used = np.flatnonzero(flat[self.block])
+        doubtful = no_interior[self._row_block]
+        used = np.flatnonzero(no_interior[self.block])
         part = rows[doubtful].on(used)
         interior = programs.relative_interior(self.layout, part, self.entries[used]) if len(used) else None
         if interior is None:
@@ -188,9 +196,8 @@ class Region:
         block = self.polytope.wall_block[len(self.free) :]
         entry_block = np.full(self.layout.size, self.n_blocks)
         entry_block[self.entries] = self.block
-        owners = stated.owner.repeat(np.diff(stated.matrix.indptr))
         n_owners = len(self.statements.constraints)
-        pairs = np.unique(entry_block[stated.matrix.indices] * n_owners + owners)
+        pairs = np.unique(entry_block[stated.matrix.indices] * n_owners + stated.factor_owner)  # (block, owner)
         shared = np.bincount(pairs // max(n_owners, 1), minlength=self.n_blocks) > 1
         candidates = np.append(np.zeros(len(self.free), bool), shared[block])
         if not candidates.any():
@@ -198,6 +205,7 @@ class Region:
         return implied_walls(self.polytope, self.centre, candidates)[len(self.free) :]
 
     def _groups(self) -> Ints:
+        """For each block, a number that it shares with those that links tie to it."""
         group = np.arange(self.n_blocks)
         for link in self.links:
             tied = self.position(np.append(self.layout.column_starts[link.columns], link.entry))

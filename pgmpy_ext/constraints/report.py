@@ -56,16 +56,17 @@ def panel_reports(
 
 def _weights(region: Region, by_entry: Floats) -> Floats:
     """For each constraint, the mean of its expert's weight over the entries that it is about; 1 if there are none."""
-    statements, layout = region.statements, region.layout
+    statements = region.statements
+    layout = region.layout
     extended = np.append(by_entry, np.ones(layout.size - len(by_entry)))
     for link in region.links:
         first = layout.column_starts[link.columns[0]]
         extended[layout.entry_column == layout.entry_column[link.entry]] = by_entry[first]
-    matrix = statements.system.matrix
-    owners = statements.system.owner.repeat(np.diff(matrix.indptr))
+    entries = statements.system.matrix.indices
+    owners = statements.system.factor_owner
     n = len(statements.constraints)
     uses = np.bincount(owners, minlength=n)
-    return np.divide(np.bincount(owners, extended[matrix.indices], n), uses, out=np.ones(n), where=uses > 0)
+    return np.divide(np.bincount(owners, extended[entries], n), uses, out=np.ones(n), where=uses > 0)
 
 
 def warn_of_contradictions(report: pd.DataFrame, enforce: bool) -> None:

@@ -15,7 +15,8 @@ MOST_ROUNDED_AXES = 100  # smaller blocks also move along dense directions that 
 def sampled_centre(region: Region, rng: np.random.Generator) -> Floats:
     """The centre's value for each of `region.entries`."""
     lines = _directions(region)
-    starts, walls = lines.indptr.astype(np.int64), lines.indices.astype(np.int64)
+    starts = lines.indptr.astype(np.int64)
+    walls = lines.indices.astype(np.int64)
     return region.point(_mean_of_walk(starts, walls, lines.data, region.centre.copy(), rng))
 
 

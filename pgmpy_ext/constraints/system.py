@@ -36,6 +36,11 @@ class System:
     def __getitem__(self, rows: Any) -> "System":
         return System(self.matrix[rows], self.bounds[rows], self.equality[rows], self.owner[rows])
 
+    @property
+    def factor_owner(self) -> Ints:
+        """The constraint behind each stored factor of the matrix, in the order of `matrix.indices`."""
+        return self.owner.repeat(np.diff(self.matrix.indptr))
+
     def on(self, entries: Ints) -> "System":
         """The same rows on a vector of just these entries."""
         return System(self.matrix[:, entries], self.bounds, self.equality, self.owner)
@@ -86,7 +91,7 @@ class Statements:
 
 class _LocatedRow(NamedTuple):
     row: Row
-    places: list[Entries | Inferred]
+    places: list[Entries | Inferred]  # one for each of the row's terms
     owner: int
 
 
@@ -103,9 +108,16 @@ def as_list(constraints: Any) -> list[Constraint]:
 def write_out(constraints: Sequence[Constraint], layout: Layout) -> Statements:
     """Raises ValueError, quoting the constraint, for a name that does not fit the model."""
     located = _locate(constraints, layout)
-    extension = Extension(
-        layout, {place for _, places, _ in located for place in places if isinstance(place, Inferred)}
-    )
+    inferred = {place for row in located for place in row.places if isinstance(place, Inferred)}
+    extension = Extension(layout, inferred)
+    system = _system(constraints, located, extension)
+    readings = _readings(len(constraints), located, system, layout)
+    return Statements(constraints, system, extension, readings, _scales(constraints, layout))
+
+
+def _system(constraints: Sequence[Constraint], located: list[_LocatedRow], extension: Extension) -> System:
+    """Each row, repeated for every combination of the parents that it leaves out. Raises ValueError if too many."""
+    layout = extension.network
     entries: list[int] = []
     factors: list[float] = []
     repeats: list[int] = []
@@ -130,17 +142,16 @@ def write_out(constraints: Sequence[Constraint], layout: Layout) -> Statements:
     matrix = sparse.csr_matrix((factors, entries, starts_of(lengths)), (n_rows, extension.layout.size), float)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
-    system = System(
+    return System(
         matrix,
         bounds=per_row([row.bound for row, _, _ in located], float),
         equality=per_row([row.equality for row, _, _ in located], bool),
         owner=per_row([owner for _, _, owner in located], int),
     )
-    readings = _readings(len(constraints), located, system, layout)
-    return Statements(constraints, system, extension, readings, _scales(constraints, layout))
 
 
 def _scales(constraints: Sequence[Constraint], layout: Layout) -> dict[int, list[int]]:
+    """See `Statements.scales`."""
     scales = {}
     for trend in constraints:
         if isinstance(trend, Trend) and trend.state is None:
@@ -150,6 +161,7 @@ def _scales(constraints: Sequence[Constraint], layout: Layout) -> dict[int, list
 
 
 def _readings(n: int, located: list[_LocatedRow], system: System, layout: Layout) -> list[str]:
+    """For each of n constraints, the distinct kinds of probability in it, in the order in which they are written."""
     phrases: list[dict[str, None]] = [{} for _ in range(n)]
     for _, places, owner in located:
         phrases[owner] |= dict.fromkeys(describe(place, layout) for place in places)

@@ -73,7 +73,8 @@ def _strengths(region: Region, posterior: Posterior, mean: Floats, counts: Float
     For an inferred probability, the first result takes the tables' columns as independent, as the objective does.
     The second allows for the errors that they share.
     """
-    network, layout = posterior.layout, region.layout
+    network = posterior.layout
+    layout = region.layout
     variance = np.zeros(layout.size)
     nodes = np.flatnonzero(region.nodes)
     for run in np.split(nodes, np.flatnonzero(np.diff(network.node_starts[nodes] // ENTRIES_AT_ONCE)) + 1):
@@ -89,8 +90,12 @@ def _strengths(region: Region, posterior: Posterior, mean: Floats, counts: Float
         looseness[column] = max(looseness[column], apart / spread[link.entry])
         shared[column] = max(shared[column], together / spread[link.entry])
     columns = layout.entry_column[region.entries[region.sums.indptr[:-1]]]
-    strengths = 1 / np.clip([looseness[columns], (looseness + shared)[columns]], 1e-12, 0.5) - 1
-    return strengths[0], strengths[1]
+    return _strength(looseness[columns]), _strength((looseness + shared)[columns])
+
+
+def _strength(looseness: Floats) -> Floats:
+    """The inverse of looseness = 1 / (strength + 1), kept finite and at least 1."""
+    return 1 / np.clip(looseness, 1e-12, 0.5) - 1
 
 
 def _link_variances(link: Link, posterior: Posterior, looseness: Floats, counts: Floats) -> tuple[float, float]:
@@ -99,10 +104,11 @@ def _link_variances(link: Link, posterior: Posterior, looseness: Floats, counts:
     What a table's columns take from the prior was learnt from the same rows. So the logs of one state's entries
     share an error, whose variance is 1 / (that state's count + 1), but no more than each entry's own.
     """
-    layout, mean = posterior.layout, posterior.mean
+    layout = posterior.layout
+    mean = posterior.mean
     _, gradient = link.query.gradient(mean)
     centred = gradient - layout.spread(gradient * mean)
-    strength = 1 / np.clip(looseness, 1e-12, 0.5) - 1
+    strength = _strength(looseness)
     from_prior = np.maximum(1 - layout.spread(counts) / strength, 0)
     state_counts = np.bincount(layout.state_group, counts)[layout.state_group]
     errors = centred * mean * from_prior / np.sqrt(np.maximum(state_counts, mean * strength) + 1)
@@ -118,6 +124,7 @@ def _lone_barrier(region: Region, mean: Floats, strength: Floats, real_strength:
     surer than the posterior, the wall must push that much harder.
     """
     rows = region.inequalities
+    # Over a Dirichlet column with the mean m, a·x has the variance (Σa²m − (Σam)²) / (strength + 1).
     squares = rows.matrix.power(2).multiply(mean) @ region.sums.T
     means = rows.matrix.multiply(mean) @ region.sums.T
     spread = squares - means.power(2)
