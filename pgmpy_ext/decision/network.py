@@ -25,7 +25,7 @@ from pgmpy_ext.tables.layout import Floats, Ints, in_order
 from pgmpy_ext.tables.network import Network
 
 if TYPE_CHECKING:
-    from pgmpy_ext.decision.solving import Doubt, Solver
+    from pgmpy_ext.decision.solving import RowDoubt, Solver
 
 Evidence = Mapping[Any, Any] | None
 
@@ -72,6 +72,7 @@ class DecisionNetwork:
         layout = network.layout
         positions = np.arange(layout.size)
         self._probabilities = network.tables
+        # Tables are kept as positions in the flat vector, so that the same diagram serves any draw of it.
         self._entries = {node: layout.table(positions, k) for k, node in enumerate(layout.nodes)}
         self._parents = {node: layout.family_names(k)[:-1] for k, node in enumerate(layout.nodes)}
         self._parents |= unfitted
@@ -148,7 +149,8 @@ class DecisionNetwork:
         for stage, values in enumerate(options):
             *known, decision = induction.stages[stage].axes
             name = solver.diagram.names[decision]
-            policy = solution.policy[name] = self._by_situation(solver, known, name, values)
+            policy = self._by_situation(solver, known, name, values)
+            solution.policy[name] = policy
             solution.choices[name] = pd.Series(policy.columns[best(policy.to_numpy())], policy.index, name=name)
         if self._posterior is not None:
             doubt = solver.doubt(induction, options, expected_utility, level)
@@ -157,7 +159,7 @@ class DecisionNetwork:
                 for stage, name in enumerate(solution.policy)
             }
             solution.expected_utility_interval = float(doubt.interval[0]), float(doubt.interval[1])
-            solution.expected_regret = float(doubt.regret)
+            solution.expected_regret = doubt.regret
         return solution
 
     def value_of_information(self, variable: Any, decision: Hashable, evidence: Evidence = None) -> float:
@@ -176,7 +178,8 @@ class DecisionNetwork:
         A row supplies what the decision observes and remembers; other columns are ignored. A hole is averaged over.
         `decision` may be left out if there is only one.
         """
-        return self._for_rows(data, decision, None)[0]
+        table, _ = self._for_rows(data, decision, level=None)
+        return table
 
     def decide(self, data: pd.DataFrame, decision: Hashable | None = None) -> pd.Series:
         """The best option for each row. See `expected_utilities`."""
@@ -187,8 +190,9 @@ class DecisionNetwork:
 
     def probability_best(self, data: pd.DataFrame, decision: Hashable | None = None) -> pd.DataFrame:
         """For each row, the chance that each option is the best. It needs a posterior. See `expected_utilities`."""
-        table, doubt = self._for_rows(data, decision, 0.9)
-        return pd.DataFrame(doubt.probability_best[0], table.index, table.columns)
+        table, doubt = self._for_rows(data, decision, level=0.9)  # the level changes only the unused interval
+        assert doubt is not None
+        return pd.DataFrame(doubt.probability_best, table.index, table.columns)
 
     def assess(self, data: pd.DataFrame, decision: Hashable | None = None, level: float = 0.9) -> pd.DataFrame:
         """For each row, the best option and how sure it is. It needs a posterior. See `expected_utilities`.
@@ -203,13 +207,15 @@ class DecisionNetwork:
 
         check_level(level)
         table, doubt = self._for_rows(data, decision, level)
-        chosen = np.arange(len(table)), best(table.to_numpy())
+        assert doubt is not None
+        rows = np.arange(len(table))
+        chosen = best(table.to_numpy())
         columns = {
-            "choice": table.columns[chosen[1]],
-            "probability_best": doubt.probability_best[0][chosen],
-            "expected_utility": table.to_numpy()[chosen],
-            "lower": doubt.interval[0],
-            "upper": doubt.interval[1],
+            "choice": table.columns[chosen],
+            "probability_best": doubt.probability_best[rows, chosen],
+            "expected_utility": table.to_numpy()[rows, chosen],
+            "lower": doubt.lower,
+            "upper": doubt.upper,
             "expected_regret": doubt.regret,
         }
         return pd.DataFrame(columns, table.index)
@@ -224,7 +230,7 @@ class DecisionNetwork:
 
     def _for_rows(
         self, data: pd.DataFrame, decision: Hashable | None, level: float | None
-    ) -> tuple[pd.DataFrame, Doubt]:
+    ) -> tuple[pd.DataFrame, RowDoubt | None]:
         """Each option's expected utility for each row and, if there is a `level`, how sure the choices are."""
         if level is not None and self._posterior is None:
             raise ValueError("A model's tables are taken as known. For their doubt, build on estimator.posterior_.")
@@ -236,7 +242,8 @@ class DecisionNetwork:
         stage = solver.diagram.decisions.index(solver.diagram.names.index(name))
         codes, case = self._distinct_cases(solver, stage, data)
         values, doubt = solver.for_rows(stage, codes, level)
-        return pd.DataFrame(values[case], data.index, labels(self.states[name], name)), doubt.for_rows(case)
+        table = pd.DataFrame(values[case], data.index, labels(self.states[name], name))
+        return table, None if doubt is None else doubt.take(case)
 
     def _distinct_cases(self, solver: Solver, stage: int, data: pd.DataFrame) -> tuple[Ints, Ints]:
         """The codes (variables, cases) of the distinct rows, as far as a decision knows them, and each row's case."""
@@ -247,7 +254,8 @@ class DecisionNetwork:
         case = np.zeros(len(data), np.intp)
         for variable in known:
             name = names[variable]
-            column = columns[variable] = read_column(name, data[name]).recode(self._variable(name), "Correct the data.")
+            column = read_column(name, data[name]).recode(self._variable(name), "Correct the data.")
+            columns[variable] = column
             if name in self.decisions and column.min(initial=0) < 0:
                 row = data.index.tolist()[column.argmin()]
                 raise ValueError(f"The row {row!r} lacks the earlier decision {name!r}. Fill it in.")
@@ -275,15 +283,17 @@ class DecisionNetwork:
             raise ValueError(f"{listing(unfitted)} have no tables. Fit the model first, or add them as decisions.")
         number = {name: k for k, name in enumerate(self._parents)}
         for decision, seen in observes.items():
-            for variable in (variable for variable in seen if variable not in number):
-                position(variable, number, f"the variables that {decision!r} may observe,")
+            for variable in seen:
+                if variable not in number:
+                    position(variable, number, f"the variables that {decision!r} may observe,")
         evidence = dict({} if evidence is None else evidence)
         fixed = {position(v, number, "the variables"): self._variable(v).code(state) for v, state in evidence.items()}
         sequence = decision_sequence(self._parents, observes, evidence)
         open_decisions = [decision for decision in sequence if decision not in evidence]
         seen_by = [[number[variable] for variable in observes[decision]] for decision in open_decisions]
         if open_decisions:  # the first of them remembers what the decisions that have been taken observed
-            seen_by[0][:0] = [number[v] for decision in sequence if decision in evidence for v in observes[decision]]
+            remembered = [number[v] for decision in sequence if decision in evidence for v in observes[decision]]
+            seen_by[0] = remembered + seen_by[0]
         diagram = Diagram(
             names=list(number),
             families=[[number[member] for member in (*parents, node)] for node, parents in self._parents.items()],

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from pgmpy_ext.decision.induction import Induction, best, wins
 from pgmpy_ext.inference.structure import as_rows
 from pgmpy_ext.posterior import NetworkPosterior
 from pgmpy_ext.posterior.intervals import central_interval
-from pgmpy_ext.tables.layout import Bools, Floats, Ints
+from pgmpy_ext.tables.layout import Bools, Floats, Ints, with_ancestors
 
 N_DRAWS = 1000
 FEWEST_DRAWS = 100
@@ -20,18 +21,25 @@ USUAL_VALUES = 100_000_000  # draws times the values that one takes to solve; a 
 VALUES_AT_A_TIME = 1 << 22
 
 
-class Doubt(NamedTuple):
-    """How sure a policy is, or the choice for each of many rows."""
+class PolicyDoubt(NamedTuple):
+    """How sure a policy is."""
 
     probability_best: list[Floats]  # per stage, in the shape of the options' expected utilities
-    interval: Floats  # (2, ...): of the expected utility of what was chosen
-    regret: Floats  # what choosing with knowledge of the true tables would gain, on average
+    interval: Floats  # (2,): of the policy's expected utility
+    regret: float  # what choosing with knowledge of the true tables would gain, on average
 
-    def for_rows(self, case: Ints) -> "Doubt":
-        """That of each row, from that of each distinct case; nothing if no doubt was asked for."""
-        if not self.probability_best:
-            return self
-        return Doubt([self.probability_best[0][case]], self.interval[:, case], self.regret[case])
+
+class RowDoubt(NamedTuple):
+    """How sure the choice for each of many rows is. The fields are those of `PolicyDoubt`, with the rows first."""
+
+    probability_best: Floats  # (rows, options)
+    lower: Floats
+    upper: Floats
+    regret: Floats
+
+    def take(self, rows: Ints) -> "RowDoubt":
+        """That of some rows."""
+        return RowDoubt(*(values[rows] for values in self))
 
 
 @dataclass
@@ -42,14 +50,13 @@ class Solver:
     probabilities: Floats
     posterior: NetworkPosterior | None
 
-    def __post_init__(self) -> None:
-        self._has_zeros = bool((self.probabilities == 0).any())
-        self._part: Part | None = None
+    @cached_property
+    def _has_zeros(self) -> bool:
+        return bool((self.probabilities == 0).any())
 
-    @property
+    @cached_property
     def _whole(self) -> Part:
-        self._part = self._part or Part(self.diagram, range(len(self.diagram.names)))
-        return self._part
+        return Part(self.diagram, range(len(self.diagram.names)))
 
     def evidence_can_occur(self) -> bool:
         """Whether the model gives the diagram's evidence a chance."""
@@ -74,7 +81,7 @@ class Solver:
         total = induction.expected_utility(self.probabilities[None], pending)[0, 0]
         return [options[stage][0] for stage in sorted(options)], float(total)
 
-    def doubt(self, induction: Induction, options: list[Floats], estimate: float, level: float) -> Doubt:
+    def doubt(self, induction: Induction, options: list[Floats], estimate: float, level: float) -> PolicyDoubt:
         """How the policy that `solve` found fares under draws of the tables."""
         policy = {stage: best(values) for stage, values in enumerate(options)}
         n_wins = [np.zeros(values.shape) for values in options]
@@ -86,38 +93,38 @@ class Solver:
                 n_wins[stage] += wins(values)
         optimal, followed = np.concatenate(batches, axis=1)
         shares = [count / len(optimal) for count in n_wins]
-        return Doubt(shares, central_interval(followed, estimate, level), (optimal - followed).mean().clip(0))
+        regret = float((optimal - followed).mean().clip(0))
+        return PolicyDoubt(shares, central_interval(followed, estimate, level), regret)
 
-    def for_rows(self, stage: int, codes: Ints, level: float | None) -> tuple[Floats, Doubt]:
+    def for_rows(self, stage: int, codes: Ints, level: float | None) -> tuple[Floats, RowDoubt | None]:
         """(rows, options): a decision's expected utilities given each row of codes; with a `level`, their doubt."""
         induction = Induction(self.diagram, until=stage)
         decision = self.diagram.decisions[stage]
         later = induction.run(self.probabilities[None])
         policy = {number: best(values[0]) for number, values in later.options.items()}
-        row_cells = sum(int(self.diagram.sizes[list({decision, *axes})].prod()) for axes in induction.pending_axes)
-        row_cells += self.diagram.sizes[decision]
-        step = max(VALUES_AT_A_TIME // (row_cells * (1 if level is None else N_DRAWS) + len(codes)), 1)
-        estimates = [np.zeros((0, self.diagram.sizes[decision]))]
-        doubts = [Doubt(estimates[:], np.zeros((2, 0)), np.zeros(0))]
-        for first in range(0, codes.shape[1], step):
-            rows = as_rows(self._whole.graph, codes[:, first : first + step])
+        n_options = self.diagram.sizes[decision]
+        utility_cells = sum(int(self.diagram.sizes[list({decision, *axes})].prod()) for axes in induction.pending_axes)
+        n_draws = 1 if level is None else N_DRAWS
+        step = max(VALUES_AT_A_TIME // ((utility_cells + n_options) * n_draws + len(codes)), 1)
+        n_rows = codes.shape[1]
+        estimates = np.zeros((n_rows, n_options))
+        doubt = RowDoubt(np.empty(estimates.shape), np.empty(n_rows), np.empty(n_rows), np.empty(n_rows))
+        for first in range(0, n_rows, step):
+            block = slice(first, first + step)
+            rows = as_rows(self._whole.graph, codes[:, block])
             terms = [RowExpectation(self._whole, rows, decision, axes) for axes in induction.pending_axes]
-            estimate = np.zeros((len(rows), self.diagram.sizes[decision]))
             for term, worth in zip(terms, later.pending):
-                estimate += term.expect(self.probabilities[None], worth.optimal)[0]
-            estimates.append(estimate)
+                estimates[block] += term.expect(self.probabilities[None], worth.optimal)[0]
             if level is not None:
-                doubts.append(self._doubt_for_rows(induction, policy, terms, estimate, level))
-        if level is None:
-            return np.concatenate(estimates), Doubt([], np.zeros(0), np.zeros(0))
-        shares = np.concatenate([doubt.probability_best[0] for doubt in doubts])
-        intervals = np.hstack([doubt.interval for doubt in doubts])
-        return np.concatenate(estimates), Doubt([shares], intervals, np.hstack([doubt.regret for doubt in doubts]))
+                for whole, part in zip(doubt, self._doubt_for_rows(induction, policy, terms, estimates[block], level)):
+                    whole[block] = part
+        return estimates, None if level is None else doubt
 
     def _doubt_for_rows(
         self, induction: Induction, policy: dict[int, Ints], terms: list[RowExpectation], estimate: Floats, level: float
-    ) -> Doubt:
-        batches = []
+    ) -> RowDoubt:
+        """How the options that are best by `estimate` (rows, options) fare under draws of the tables."""
+        batches = []  # each (2, draws, rows, options): if later decisions are optimal, and if they follow `policy`
         for tables in self._draws(induction.cells):
             sums = np.zeros((2, len(tables), *estimate.shape))
             for term, worth in zip(terms, induction.run(tables, policy).pending):
@@ -128,18 +135,15 @@ class Solver:
         optimal, followed = np.concatenate(batches, axis=1)
         chosen = followed[:, np.arange(len(estimate)), best(estimate)]
         regret = (optimal.max(-1) - chosen).mean(0).clip(0)
-        return Doubt([wins(optimal) / len(optimal)], central_interval(chosen, estimate.max(-1), level), regret)
+        lower, upper = central_interval(chosen, estimate.max(-1), level)
+        return RowDoubt(wins(optimal) / len(optimal), lower, upper, regret)
 
     def _draws(self, cells: int) -> Iterator[Floats]:
         """Batches (draws, entries) of the tables that bear on some utility or observation."""
         assert self.posterior is not None
         diagram = self.diagram
-        found: set[int] = set()
-        waiting = [*diagram.known_from, *(axis for utility in diagram.utilities for axis in utility.axes)]
-        while waiting:
-            if (variable := waiting.pop()) not in found:
-                found.add(variable)
-                waiting += diagram.families[variable]
+        at_stake = [axis for utility in diagram.utilities for axis in utility.axes]
+        found = with_ancestors(diagram.families, [*diagram.known_from, *at_stake])
         firsts = np.array([diagram.entries[variable].flat[0] for variable in found], np.intp)
         nodes = np.unique(self.posterior.layout.entry_node[firsts[firsts != FREE]])
         n_draws = min(max(USUAL_VALUES // cells, FEWEST_DRAWS), N_DRAWS)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from pgmpy_ext.messages import warn
 from pgmpy_ext.priors.base import Posterior, Prior
 from pgmpy_ext.progress import progress
 from pgmpy_ext.tables.counts import count
-from pgmpy_ext.tables.layout import Bools, Floats, Layout, RandomState
+from pgmpy_ext.tables.layout import Bools, Floats, Layout, RandomState, with_ancestors
 
 if TYPE_CHECKING:
     from pgmpy_ext.inference.expectation import Expectation
@@ -24,6 +25,7 @@ TOLERANCE = 0.01  # in standard errors of an entry
 SAMPLED_ITERATIONS = 15  # where the E-step is sampled: those before the counts start to be averaged
 LEAP_GROWTH = 4.0  # how fast the longest extrapolation grows while it succeeds, and shrinks when it fails
 SHORTEST_LEAP = 0.25  # one below 1 damps iterates that swing to and fro, as under a contradicted statement
+NOISE = 1.0  # the log-likelihood that a leap may lose and still be kept
 RESTARTS = 10  # for latent variables
 WARM_UP = 25  # iterations of each restart under a weak fixed prior
 TRIAL_ITERATIONS = 10  # and then under the estimator's own
@@ -75,8 +77,11 @@ def learn(
     tables = prior.update(em.expectation.complete).mean
     if (unsettled := _unsettled_nodes(layout, dataset, tables)).any():
         tables = em.best_restart(tables, unsettled, rng)
-    steps = progress(zip(range(1, max_iter + 1), em.steps(tables)), max_iter, "EM", show_progress)
-    n_iter, step = next((n_iter, step) for n_iter, step in steps if step.moved <= tol or n_iter == max_iter)
+    n_iter = 0
+    for step in progress(islice(em.steps(tables), max_iter), max_iter, "EM", show_progress):
+        n_iter += 1
+        if step.moved <= tol:
+            break
     if step.moved > tol:
         warn(
             f"EM stopped after max_iter={max_iter} iterations while an entry still moved by {step.moved:.2g} standard "
@@ -124,7 +129,7 @@ class EM:
             yield second
             leap, length = _leap(tables, first, second, longest)
             third = self._step(leap)
-            if length > 1 and third.log_likelihood < second.log_likelihood - 1:
+            if length > 1 and third.log_likelihood < second.log_likelihood - NOISE:
                 tables = second.posterior.mean
                 longest = max(length / LEAP_GROWTH, 1)
                 continue
@@ -168,7 +173,7 @@ class EM:
             start = np.where(unsettled[layout.entry_node], layout.normalise(noise), tables)
             for _ in range(WARM_UP):
                 start = layout.normalise(self.expectation.expected_counts(start)[0] + layout.uniform)
-            *_, (_, last) = zip(range(TRIAL_ITERATIONS), self.steps(start))
+            *_, last = islice(self.steps(start), TRIAL_ITERATIONS)
             trials.append(last)
         # Rounding lets the first of several equivalent labellings win, whatever the order of the rows.
         return max(trials, key=lambda trial: round(trial.log_likelihood, 4)).posterior.mean
@@ -204,16 +209,5 @@ def _unsettled_nodes(layout: Layout, dataset: Dataset, tables: Floats) -> Bools:
         contrasts = [np.ptp(layout.table(tables, c), axis=layout.families[c].index(latent)).max() for c in children]
         if max(contrasts, default=1) < ALIKE:
             unsettled[children] = True
-    return unsettled & _above(layout, ~hidden)
-
-
-def _above(layout: Layout, nodes: Bools) -> Bools:
-    """These nodes and their ancestors."""
-    found = np.zeros(len(nodes), bool)
-    waiting = np.flatnonzero(nodes).tolist()
-    while waiting:
-        node = waiting.pop()
-        if not found[node]:
-            found[node] = True
-            waiting += layout.families[node][:-1]
-    return found
+    informed = with_ancestors(layout.families, np.flatnonzero(~hidden).tolist())  # the others get no counts
+    return unsettled & np.isin(np.arange(len(unsettled)), informed)

@@ -39,10 +39,30 @@ def starts_of(sizes: Ints) -> Ints:
     return starts
 
 
+def with_ancestors(families: Sequence[Sequence[int]], nodes: Iterable[int]) -> list[int]:
+    """These nodes and all above them, ascending. A family lists a node's parents, then the node itself."""
+    found: set[int] = set()
+    waiting = list(nodes)
+    while waiting:
+        node = waiting.pop()
+        if node not in found:
+            found.add(node)
+            waiting += families[node][:-1]
+    return sorted(found)
+
+
 class Layout:
     """Where each node, column and entry lies in the flat vector.
 
     Raises ValueError, before allocating, if the tables would hold more than `MAX_ENTRIES` entries.
+
+    Attributes
+    ----------
+    nodes, number : the names in order, and each name's number.
+    families, shapes : per node, the numbers of its parents and then its own, and how many states each of them has.
+    cardinality, n_parents, n_columns, first_columns : per node.
+    column_node, column_width : per column, its node and its number of entries.
+    node_starts, column_starts : the first entry of each node or column, followed by `size`.
     """
 
     def __init__(self, variables: Sequence[Variable], parents: Mapping[Hashable, Sequence[Hashable]]) -> None:
@@ -147,9 +167,11 @@ class Layout:
 
         Whatever draws random numbers walks the entries in this order, so that the user's orders do not matter.
         """
-        ranks = [np.argsort([str(state) for state in states], kind="stable") for states in self.states]
-        tables = (
-            np.arange(*self.node_starts[i : i + 2]).reshape(self.shapes[i])[np.ix_(*(ranks[k] for k in family))]
-            for i, family in ((self.number[n], self.families[self.number[n]]) for n in in_order(self.nodes))
-        )
-        return np.concatenate([table.ravel() for table in tables])
+        state_orders = [np.argsort([str(state) for state in states], kind="stable") for states in self.states]
+        positions = np.arange(self.size)
+        tables = []
+        for name in in_order(self.nodes):
+            node = self.number[name]
+            cells = np.ix_(*(state_orders[member] for member in self.families[node]))
+            tables.append(self.table(positions, node)[cells].ravel())
+        return np.concatenate(tables)
