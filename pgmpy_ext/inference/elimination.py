@@ -14,6 +14,7 @@ from pgmpy_ext.inference.structure import Graph, Groups
 from pgmpy_ext.tables.layout import Floats, Ints
 
 MOST_PLAIN_FACTORS = 8  # a product of more could underflow, so it is taken in logs
+LOG_ZERO = -1e300  # stands for −∞ where that would be subtracted from itself
 
 
 class Moments(NamedTuple):
@@ -47,7 +48,7 @@ def _fill_potential(cardinality: Ints, tables: Floats, work: Work, step: int) ->
         number = work.factors[number].next
     if not in_logs:
         return 0.0
-    top = -1e300
+    top = LOG_ZERO
     for cell in range(len(potential)):
         top = max(top, potential[cell])
     for cell in range(len(potential)):

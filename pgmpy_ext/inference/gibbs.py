@@ -1,10 +1,20 @@
 """Sampling holes a node at a time: for groups too large to solve exactly, and for holes with nothing observed below."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pgmpy_ext.compiled import inner, kernel
 from pgmpy_ext.inference.structure import Graph, Groups
 from pgmpy_ext.tables.layout import Floats, Ints, starts_of
+
+
+class Links(NamedTuple):
+    """The tables that each node is in, node after node."""
+
+    starts: Ints  # per node, followed by the end
+    table: Ints  # the node that owns the table
+    stride: Ints  # how far one state of the member moves in it
 
 
 class Chains:
@@ -23,10 +33,11 @@ class Chains:
         node, place = np.nonzero(np.arange(graph.members.shape[1]) < graph.family_size[:, None])
         member = graph.members[node, place]
         by_member = np.argsort(member, kind="stable")
-        # For each node, the tables that it is in, and its stride in each.
-        self._tables = node[by_member]
-        self._strides = graph.strides[node, place][by_member]
-        self._starts = starts_of(np.bincount(member))
+        self._links = Links(
+            starts=starts_of(np.bincount(member)),
+            table=node[by_member],
+            stride=graph.strides[node, place][by_member],
+        )
 
     def add_counts(
         self, tables: Floats, weights: Floats, counts: Floats, sweeps: int, rng: np.random.Generator
@@ -35,8 +46,7 @@ class Chains:
         if not self.started:
             draw_forward(self.graph, tables, self.states, rng)
             self.started = True
-        links = self._starts, self._tables, self._strides
-        _sweep(self.graph, self.groups, *links, np.log(tables), weights / sweeps, sweeps, self.states, counts, rng)
+        _sweep(self.graph, self.groups, self._links, np.log(tables), weights / sweeps, sweeps, self.states, counts, rng)
 
 
 @inner
@@ -67,9 +77,7 @@ def draw_forward(graph: Graph, tables: Floats, rows: Ints, rng: np.random.Genera
 def _sweep(
     graph: Graph,
     groups: Groups,
-    link_starts: Ints,
-    link_tables: Ints,
-    link_strides: Ints,
+    links: Links,
     log_tables: Floats,
     weights: Floats,
     sweeps: int,
@@ -77,6 +85,7 @@ def _sweep(
     counts: Floats,
     rng: np.random.Generator,
 ) -> None:
+    """Redraw each hole of each group in turn, `sweeps` times. After each sweep, add the group's weight to `counts`."""
     entries = np.empty(len(graph.cardinality), np.intp)  # per table of the group, where the row now falls; else -1
     for group in range(len(groups.row)):
         observed = groups.rows[groups.row[group]]
@@ -94,15 +103,15 @@ def _sweep(
                 best = -np.inf
                 for step in range(-row[hole], graph.cardinality[hole] - row[hole]):
                     value = -np.log(-np.log(rng.random()))
-                    for link in range(link_starts[hole], link_starts[hole + 1]):
-                        if entries[link_tables[link]] >= 0:
-                            value += log_tables[entries[link_tables[link]] + step * link_strides[link]]
+                    for link in range(links.starts[hole], links.starts[hole + 1]):
+                        if entries[links.table[link]] >= 0:
+                            value += log_tables[entries[links.table[link]] + step * links.stride[link]]
                     if value > best:
                         best = value
                         best_step = step
                 row[hole] += best_step
-                for link in range(link_starts[hole], link_starts[hole + 1]):
-                    if entries[link_tables[link]] >= 0:
-                        entries[link_tables[link]] += best_step * link_strides[link]
+                for link in range(links.starts[hole], links.starts[hole + 1]):
+                    if entries[links.table[link]] >= 0:
+                        entries[links.table[link]] += best_step * links.stride[link]
             for node in families:
                 counts[entries[node]] += weights[group]

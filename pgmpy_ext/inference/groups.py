@@ -41,7 +41,14 @@ def find_groups(graph: Graph, rows: Ints, keep: Ints, wanted: Bools) -> Groups:
         largest=np.zeros(most),
         message_cells=np.zeros(most),
     )
-    scratch = Scratch(*(np.empty(n_nodes, dtype) for dtype in (bool, np.intp, np.intp, np.intp, bool, np.intp)))
+    scratch = Scratch(
+        needed=np.empty(n_nodes, bool),
+        link=np.empty(n_nodes, np.intp),
+        hole_of=np.empty(n_nodes, np.intp),
+        size=np.empty(n_nodes, np.intp),
+        wanted=np.empty(n_nodes, bool),
+        cursor=np.empty(n_nodes, np.intp),
+    )
     n_groups, n_families = _find_groups(graph, keep, wanted, scratch, groups)
     return groups.select(np.arange(n_groups))._replace(families=groups.families[:n_families].copy())
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pgmpy_ext.inference import elimination
 from pgmpy_ext.inference.buckets import room_for
-from pgmpy_ext.inference.elimination import Moments
+from pgmpy_ext.inference.elimination import LOG_ZERO, Moments
 from pgmpy_ext.inference.groups import find_groups
 from pgmpy_ext.inference.ordering import order_holes
 from pgmpy_ext.inference.structure import Graph, Groups
@@ -56,8 +56,9 @@ class Plan:
         if logs.size:
             work = room_for(self.graph, self.groups, with_beliefs=False)
             elimination.collect(self.graph, self.groups, self.keep, _plain(tables), work, joint, logs)
-            joint[logs < -1e299] = 0
-        return joint, np.where(logs < -1e299, -np.inf, logs)
+        impossible = logs <= LOG_ZERO
+        joint[impossible] = 0
+        return joint, np.where(impossible, -np.inf, logs)
 
     def add_expected_counts(
         self,

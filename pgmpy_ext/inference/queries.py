@@ -39,6 +39,7 @@ class Query:
         codes = np.full((len(layout.nodes), 1), -1)
         codes[list(known), 0] = list(known.values())
         rows = as_rows(graph, codes)
+        # The answer, if the target is itself given or set, or has one state.
         self._settled = float(rows[0, target] == state) if rows[0, target] >= 0 else None
         keep = [target] if self._settled is None else []
         groups = ordered_groups(graph, rows, keep)
@@ -47,8 +48,9 @@ class Query:
         self._rest = Plan(graph, groups.select(~groups.has_kept))
         entries = complete_entries(graph, rows, np.array([node for node in given if node not in do], np.intp))
         self._observed_entries = entries[entries >= 0]
-        own = self._plan.groups
-        self.nodes = np.sort(groups.families[own.start.sum() : own.end.sum()]).astype(np.intp)
+        own = self._plan.groups  # the target's one group, or none if the target is settled
+        families = own.families[own.start[0] : own.end[0]] if keep else own.families[:0]
+        self.nodes = np.sort(families).astype(np.intp)
 
     def probability(self, tables: Floats) -> Floats:
         """The value under tables (entries,), or one for each of (draws, entries). NaN if the condition cannot occur."""

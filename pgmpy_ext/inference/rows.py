@@ -26,7 +26,7 @@ def posteriors(network: Network, codes: Ints, target: int) -> Floats:
     graph = graph_of(layout.families, layout.cardinality)
     has_zeros = np.minimum.reduceat(network.tables, layout.node_starts[:-1]) == 0
     result = np.empty((codes.shape[1], layout.cardinality[target]))
-    for block in blocks_of_rows(*codes.shape[::-1]):
+    for block in blocks_of_rows(codes.shape[1], len(layout.nodes)):
         rows = as_rows(graph, codes[:, block])
         rows[:, target] = -1
         # The other groups do not change the answer, but one with a zero in its tables may rule the row out.
@@ -41,7 +41,7 @@ def log_probabilities(network: Network, codes: Ints) -> Floats:
     """The log probability of what each row of codes (nodes, rows) shows."""
     graph = graph_of(network.layout.families, network.layout.cardinality)
     result = np.empty(codes.shape[1])
-    for block in blocks_of_rows(*codes.shape[::-1]):
+    for block in blocks_of_rows(codes.shape[1], len(network.layout.nodes)):
         plan = Plan(graph, ordered_groups(graph, as_rows(graph, codes[:, block])))
         result[block] = row_log_probabilities(plan, network.tables)
     return result
@@ -53,7 +53,8 @@ def row_log_probabilities(plan: Plan, tables: Floats, nodes: Bools | None = None
     logs = np.bincount(plan.groups.row, plan.solve(tables[None])[1][0], len(rows)).astype(float)
     entries = complete_entries(plan.graph, rows, np.arange(rows.shape[1]) if nodes is None else np.flatnonzero(nodes))
     with np.errstate(divide="ignore"):
-        return logs + np.log(np.append(tables, 1))[entries].sum(0)
+        log_tables = np.log(np.append(tables, 1))  # so the entry −1, of a family with a hole, adds nothing
+    return logs + log_tables[entries].sum(0)
 
 
 def complete_entries(graph: Graph, rows: Ints, nodes: Ints) -> Ints:
