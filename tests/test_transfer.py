@@ -214,3 +214,14 @@ def test_a_hole_that_agrees_with_an_exact_zero_leaves_the_source_its_weight():
     rows = pd.DataFrame({"a": [0, 1, 0, 1, 1, None], "w": [0, 1, 0, 1, 1, 1]})
     without, with_hole = (Transfer(Source(old)).fit(graph(old.edges), part) for part in (rows[:5], rows))
     assert (with_hole.source_weights_ > 0.8 * without.source_weights_).all(axis=None)
+
+
+@pytest.mark.parametrize("n_new", [1, 3])
+def test_a_few_new_rows_do_not_undo_a_model(n_new):
+    errors = np.zeros(2)
+    for seed in range(10):
+        truth = random_model(seed)
+        old = graph().fit(draw(truth, 150, seed), EntropyAdaptive(STATES))
+        updated = graph().fit(draw(truth, n_new, seed + 50), Transfer(Source(old, n_samples=150), STATES))
+        errors += [column_kl(truth, old), column_kl(truth, updated)]
+    assert errors[1] < 1.15 * errors[0]

@@ -27,6 +27,8 @@ from pgmpy_ext.tables.layout import Bools, Floats, Ints, Layout
 
 INERTIA = 2.0  # nodes' worth of belief in the starting values of what is learnt across nodes
 STEPS = 11  # of EM for that
+# With this many rows, no transfer starts at half its odds. More suits updating a model, fewer an unrelated source.
+ROWS_TO_STAND_ALONE = 15.0
 RAKED_SHARE = 0.35  # of the draws; more covers a source with other effects better, and gains less from a good one
 RAKING_DAMPING = 10.0  # rows per group that speak for a source's main effects; fewer give wider intervals
 
@@ -65,7 +67,7 @@ class TransferPrior:
         evidence = np.array([log_evidence(layout, witnessed, mean, s.rows) for mean, s in zip(means, subsets)])
         observed_share = (per_node(layout, complete) / np.maximum(per_node(layout, witnessed), 1e-300)).clip(max=1)
         log_factors = (evidence - own.evidence) * observed_share
-        hypotheses = _weigh(subsets, self.sources.covers, log_factors, observed_share > 0)
+        hypotheses = _weigh(subsets, self.sources.covers, log_factors, per_node(layout, complete))
         return TransferPosterior(own, self.sources.sources, subsets, means, hypotheses)
 
     def _subsets(self, complete: Floats) -> list[Subset]:
@@ -77,7 +79,7 @@ class TransferPrior:
         return self._cache[1]
 
 
-def _weigh(subsets: list[Subset], covers: Bools, log_factors: Floats, has_rows: Bools) -> Hypotheses:
+def _weigh(subsets: list[Subset], covers: Bools, log_factors: Floats, rows: Floats) -> Hypotheses:
     """The hypotheses' posterior, from their log Bayes factors over no transfer (subsets, closeness, nodes).
 
     How reliable each source is, how close sources tend to be and how often none helps are shared by all nodes,
@@ -86,12 +88,13 @@ def _weigh(subsets: list[Subset], covers: Bools, log_factors: Floats, has_rows: 
     members = np.array([subset.members for subset in subsets], float)  # (subsets, sources, nodes)
     log_prior = np.array([subset.log_prior for subset in subsets])
     is_served = np.isfinite(log_prior).any(0)
-    is_informative = is_served & has_rows
+    is_informative = is_served & (rows > 0)
 
     log_likelihood = log_factors + np.array([subset.log_odds for subset in subsets])[:, None]
     log_likelihood = np.where(np.isfinite(log_prior)[:, None], log_likelihood, -np.inf)
-    # Without rows of its own a node has nothing but the sources to go by.
-    log_likelihood_alone = np.where(is_served & ~has_rows, -np.inf, 0)
+    # A node with few rows of its own has little but the sources to go by, and one with none has nothing else.
+    with np.errstate(divide="ignore"):
+        log_likelihood_alone = np.where(is_served, np.log(rows**2 / (rows**2 + ROWS_TO_STAND_ALONE**2)), 0)
     largest = np.maximum(log_likelihood.max((0, 1)), log_likelihood_alone)
     likelihood = np.exp(log_likelihood - largest)
     likelihood_alone = np.exp(log_likelihood_alone - largest)
