@@ -92,3 +92,8 @@ def test_ranks_follow_the_declared_order_or_else_that_of_numbers():
     assert Variable("x", ["mid", "high", "low"], ["low", "mid", "high"]).ranks.tolist() == [1, 2, 0]
     assert Variable("x", [10, 2, 5]).ranks.tolist() == [2, 0, 1] and not Variable("x", [10, 2, 5]).ordered
     assert Variable("x", ["low", "mid", "high"]).ranks is None
+
+
+def test_many_numbers_stored_as_text_are_named():
+    with pytest.warns(PgmpyExtWarning, match=r"'a' has numbers stored as text.*to_numeric"):
+        fit(WORDS.assign(a=[str(40 + k % 15) for k in range(60)]))

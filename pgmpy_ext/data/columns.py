@@ -1,6 +1,7 @@
 """One column of a user's frame: its states, its integer codes, and what is wrong with it."""
 
 import math
+import re
 from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import lru_cache
@@ -20,6 +21,7 @@ MOST_SPARSE_LEVELS = 25
 MOST_LEVELS = 1000
 FEW_LEVELS = 6  # fewer are categories however rarely they repeat
 DECLARE = "Add it to state_names or correct the data."
+NUMERAL = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*%?\s*")
 HOLE_MARKS = frozenset({"?", "nan", "n/a", "#n/a", "<na>"})
 
 
@@ -188,6 +190,13 @@ def _code_type(levels: int) -> np.dtype[Any]:
 @lru_cache(maxsize=1024)
 def _doubt(labels: tuple[Any, ...]) -> str:
     """What is odd about these labels, as the end of a sentence, or nothing."""
+    if len(labels) > MOST_FRACTIONAL_LEVELS and all(
+        isinstance(label, str) and NUMERAL.fullmatch(label) for label in labels
+    ):
+        return (
+            f"numbers stored as text, such as {listing(labels, 3)}, which count as states without an order. Convert "
+            "them with pandas.to_numeric, or list them in state_names if they are codes."
+        )
     first: dict[str, Any] = {}
     for label in labels:
         text = tidy(spelling(label))

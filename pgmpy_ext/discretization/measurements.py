@@ -1,6 +1,5 @@
 """A column of a frame as measurements: its numbers as the user wrote them, and how many lie between given cuts."""
 
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 
@@ -8,11 +7,9 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_complex_dtype, is_numeric_dtype, is_string_dtype
 
-from pgmpy_ext.data.columns import Number, read_column
+from pgmpy_ext.data.columns import NUMERAL, Number, read_column
 from pgmpy_ext.messages import listing
 from pgmpy_ext.tables.layout import Floats
-
-NUMERAL = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*%?\s*")
 
 
 def measurements(name: Hashable, series: pd.Series) -> Floats | None:
