@@ -11,7 +11,7 @@ Step = TypeVar("Step")
 PATIENCE = 2.0  # seconds before a bar appears
 
 
-def progress(steps: Iterable[Step], total: int, label: str, show: bool) -> Iterator[Step]:
+def progress(steps: Iterable[Step], total: int | None, label: str, show: bool) -> Iterator[Step]:
     """Yield the steps. The bar is built late, since building one costs as much as a small fit."""
     start = time.perf_counter()
     remaining = iter(steps)

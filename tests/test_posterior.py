@@ -178,3 +178,12 @@ def test_a_pickle_holds_no_rows(kind, holes):
 def test_bad_questions_are_refused(ask, message):
     with pytest.raises((TypeError, ValueError), match=message):
         ask(posterior_of())
+
+
+@pytest.mark.parametrize("counts", [(13, 13, 8), (20, 6, 8), (7, 7, 6), (400, 400, 170), (20, 18, 2)])
+def test_a_range_that_the_rows_lean_out_of_keeps_the_doubt_that_rejection_sampling_gives(counts):
+    data, question = pd.DataFrame({"x": np.repeat(list("abc"), counts)}), P("x", "c")
+    estimator = CMAP([question.between(0.05, 0.15)]).fit(graph([], ["x"]), data)
+    answer, free = estimator.posterior_.query(question), estimator.prior_.posterior_.draws(question, 100_000)
+    accepted = free[(free >= 0.05) & (free <= 0.15)]
+    assert ((accepted >= answer.lower) & (accepted <= answer.upper)).mean() == pytest.approx(0.9, abs=0.07)

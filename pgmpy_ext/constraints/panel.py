@@ -78,6 +78,7 @@ class Panel(Posterior):
         self.topic = topic
         self.weights = weights
         self.adopted = adopted
+        self.most_draws = min(expert.most_draws for expert in experts)
         self.mean = (weights[topic].T * [expert.mean for expert in experts]).sum(axis=0)
 
     def variance(self, part: slice) -> Floats:

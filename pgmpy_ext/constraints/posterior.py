@@ -18,6 +18,7 @@ LEAST_DRAWN_WEIGHT = 1e-4  # pseudo-counts; smaller ones would only cost steps
 WIDE_BLOCK = 30  # axes; a wider block is solved alone, since its band would slow the others
 VALUES_AT_ONCE = 100_000  # draws times walls, few enough to stay in the processor's cache
 MOST_VALUES = 1_000_000  # draws times walls in one call; past it draws repeat, which trades their detail for time
+COSTLY_DRAWS = 1000  # behind an interval, since each takes a maximisation
 LEAST_POOL = 32  # draws of the free posterior among which columns are matched
 LEAST_DISTINCT = 200  # draws in one call, however large the region
 
@@ -30,6 +31,8 @@ class Constrained(Posterior):
     maximises Σ g·log(x) + Σ h·log(slack) over the region. The weights g are a draw of the free posterior times its
     strength, and each h is exponential around the wall's barrier weight. Such draws are independent and all inside.
     """
+
+    most_draws = COSTLY_DRAWS
 
     mean: Floats
     free: Posterior  # without the constraints
@@ -123,7 +126,7 @@ class Constrained(Posterior):
         size = len(part.entries)
         in_tables = np.flatnonzero(region.in_tables[part.positions])
         strength = (region.sums @ self.weights.alpha)[region.column[part.positions[in_tables]]]
-        typical = region.wall_weights(self.weights.alpha + self.weights.middle, self.weights.barrier)[part.walls]
+        typical = region.wall_weights(self.weights.alpha + self.weights.middle, self.weights.drawn_barrier)[part.walls]
         weights = np.tile(typical, (len(free), 1))
         weights[:, in_tables] = strength * free + self.weights.middle[part.positions[in_tables]]
         weights[:, size:] *= rng.standard_exponential(weights[:, size:].shape)
@@ -157,6 +160,7 @@ class Spliced(Posterior):
         self.first = first
         self.nodes = nodes
         self.rest = rest
+        self.most_draws = min(first.most_draws, rest.most_draws)
         self.mean = np.where(nodes[self.layout.entry_node], first.mean, rest.mean)
 
     def variance(self, part: slice) -> Floats:

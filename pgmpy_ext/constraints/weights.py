@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import erfcx
+from scipy.special import erfcx, ndtr
 
 from pgmpy_ext.constraints.inferred import Link
 from pgmpy_ext.constraints.region import Region
@@ -16,6 +16,7 @@ LEAST_WEIGHT = 1e-8
 SHARING = 1.5  # less helps steady trends a little more, but blurs a sharp threshold
 MIDDLE = 0.6  # pseudo-counts on a ranked node's middle state, per unit of barrier weight; more peaks it more sharply
 TOGETHER = 0.6  # the correlation of empty columns in a large block; more widens intervals, less lets them miss
+HEAVIEST_TAIL = 3.0  # the most that a tail is taken to be flatter; strength beyond that is a source's, and real
 ENTRIES_AT_ONCE = 10_000  # for variances, since a posterior has dozens of components per entry
 
 
@@ -27,6 +28,7 @@ class Weights(NamedTuple):
     alpha : for each of its entries, the Dirichlet parameter before the constraints.
     middle : for each entry, what a ranked node's inner states get on top.
     barrier : for each of its inequalities.
+    drawn_barrier : the mean of the barrier weight in draws.
     correlation : for each of its columns, how far its draws move with the others in its block.
     pooled : for each entry, its part of the parameters that the rows fit freely and the walls may pool.
     """
@@ -34,6 +36,7 @@ class Weights(NamedTuple):
     alpha: Floats
     middle: Floats
     barrier: Floats
+    drawn_barrier: Floats
     correlation: Floats
     pooled: Floats
 
@@ -54,7 +57,7 @@ def weigh(region: Region, posterior: Posterior, counts: Floats) -> Weights:
     column_block = region.block[region.sums.indptr[:-1]]
     share = np.minimum(2 / np.bincount(column_block), 1)
     wall_share = np.where(spans_columns, share[region.polytope.wall_block[len(region.free) :]] ** SHARING, 1)
-    barrier = _lone_barrier(region, mean[region.entries], strength, real_strength)
+    barrier, broken = _lone_barrier(region, mean[region.entries], strength, real_strength)
     barrier = np.maximum(barrier * wall_share, LEAST_BARRIER)
 
     # Walls on a ranked node's tails push outwards, and would leave its columns U-shaped.
@@ -64,7 +67,17 @@ def weigh(region: Region, posterior: Posterior, counts: Floats) -> Weights:
     from_rows = np.minimum(rows / strength, 1)
     tied = 1 - share[column_block]
     pooled = (tied * from_rows)[region.column] * (1 - region.layout.uniform[region.entries])
-    return Weights(alpha, middle, barrier, TOGETHER * tied * (1 - from_rows), pooled)
+
+    # A broken wall lies in the posterior's tail, where only its weak components are left: little more than the rows.
+    # The matched Dirichlet falls off faster there, so its draws would huddle at the wall unless that pushes harder.
+    # It is also centred farther from the wall than the rows are, hence a power above 1.
+    in_tables = region.sums @ region.in_tables > 0
+    too_sure = np.where(
+        in_tables, np.clip((strength / (rows + region.sums.getnnz(axis=1))) ** 1.5, 1, HEAVIEST_TAIL), 1
+    )
+    alone = 1 + (1 / BARRIER - 1) * broken**8  # a wall that is surely broken does all the work itself
+    extra_push = ~spans_columns * (alone * (1 + broken**2 * (incidence @ too_sure - 1)) - 1)
+    return Weights(alpha, middle, barrier, barrier * (1 + extra_push), TOGETHER * tied * (1 - from_rows), pooled)
 
 
 def _strengths(region: Region, posterior: Posterior, mean: Floats, counts: Floats) -> tuple[Floats, Floats]:
@@ -116,8 +129,8 @@ def _link_variances(link: Link, posterior: Posterior, looseness: Floats, counts:
     return float(centred**2 @ (mean * looseness)), float(covariances)
 
 
-def _lone_barrier(region: Region, mean: Floats, strength: Floats, real_strength: Floats) -> Floats:
-    """A weight per inequality that moves the estimate as far as truncating a normal there would move its mean.
+def _lone_barrier(region: Region, mean: Floats, strength: Floats, real_strength: Floats) -> tuple[Floats, Floats]:
+    """A weight per inequality that moves the estimate as truncating a normal would, and the chance that it is broken.
 
     For a wall z standard deviations beyond the mean, that is λ·(z + λ) with λ = φ(z) / Φ(z). It is greatest for an
     inequality that the posterior breaks by far, and fades for one that it meets by far. Where the objective is
@@ -132,7 +145,7 @@ def _lone_barrier(region: Region, mean: Floats, strength: Floats, real_strength:
     variance = np.maximum(spread @ (1 / (real_strength + 1)), 1e-30)
     z = np.clip(rows.slack(mean) / np.sqrt(variance), -100, 10)
     shift = np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2))
-    return BARRIER * shift * (z + shift) * variance / assumed
+    return BARRIER * shift * (z + shift) * variance / assumed, ndtr(-z)
 
 
 def _innerness(region: Region) -> Floats:

@@ -28,7 +28,14 @@ class Draws:
     def affordable(cls, distribution: Posterior, nodes: Ints, most: int, seed: int) -> "Draws":
         """As many draws as the size of the tables makes reasonable, up to `most`."""
         n_entries = np.diff(distribution.layout.node_starts)[nodes].sum()
-        return cls(distribution, nodes, min(max(USUAL_VALUES // max(int(n_entries), 1), FEWEST_DRAWS), most), seed)
+        n = max(USUAL_VALUES // max(int(n_entries), 1), FEWEST_DRAWS)
+        return cls(distribution, nodes, min(n, most, distribution.most_draws), seed)
+
+    def part(self, nodes: Ints, most: int) -> "Draws":
+        """Up to `most` of these draws, which are of all the tables, for some of the nodes."""
+        part = Draws(self.distribution, nodes, min(most, self.n), self.seed)
+        part._kept = self._kept[: part.n, part.entries]
+        return part
 
     @cached_property
     def entries(self) -> Ints:
@@ -37,11 +44,11 @@ class Draws:
 
     def compact(self) -> Iterator[Floats]:
         """Batches of the shape (draws, drawn entries). A single batch is kept for the next pass."""
-        return iter(self._kept) if self.n * len(self.entries) <= VALUES_AT_A_TIME else self._batches()
+        return iter([self._kept]) if self.n * len(self.entries) <= VALUES_AT_A_TIME else self._batches()
 
     @cached_property
-    def _kept(self) -> list[Floats]:
-        return list(self._batches()) if len(self.nodes) else [np.zeros((self.n, 0))]
+    def _kept(self) -> Floats:
+        return np.concatenate(list(self._batches())) if len(self.nodes) else np.zeros((self.n, 0))
 
     def _batches(self) -> Iterator[Floats]:
         rng = np.random.default_rng(self.seed)

@@ -43,6 +43,7 @@ class ImputedPosterior(Posterior):
     def __init__(self, fit: Fit, prior: Prior, dataset: Dataset, seed: int, show_progress: bool) -> None:
         self.layout = fit.posterior.layout
         self.mean = fit.posterior.mean
+        self.most_draws = fit.posterior.most_draws
         self._prior = prior
         self._seed = seed
         self._show_progress = show_progress
@@ -74,7 +75,7 @@ class ImputedPosterior(Posterior):
         if self._dataset is None:
             return
         most_steps = MOST_CHEAP_STEPS if self._dataset.codes.size + self.layout.size <= CHEAP_SIZE else MOST_STEPS
-        chain = progress(self._chain(self._dataset), most_steps, "drawing the holes", self._show_progress)
+        chain = progress(self._chain(self._dataset), None, "drawing the holes", self._show_progress)
         steps = list(islice(chain, FIRST_STEPS))
         while len(steps) < most_steps and _effective_size(self._matrix(steps)) < EFFECTIVE_COMPLETIONS:
             steps += islice(chain, len(steps))

@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     from pgmpy_ext.constraints.questions import Question
 
 BOUNDS = ["estimate", "lower", "upper"]
-N_DRAWS = 4000  # behind an interval; the ends of a 90% one are then off by about 1% of its width
 ROW_DRAWS = 1000  # behind each row's interval
 VALUES_AT_A_TIME = 1 << 22  # draws times rows times states
+SMALL_NETWORK = 1000  # entries; up to here one set of draws of all tables serves every question
 MAX_DRAWS = 1_000_000
 
 
@@ -76,7 +76,7 @@ class NetworkPosterior:
         """
         check_level(level)
         question, estimate = self._ask(expression)
-        values = np.concatenate([question.value(tables) for tables in self.drawn_tables(question.nodes, N_DRAWS)])
+        values = np.concatenate([question.value(tables) for tables in self.drawn_tables(question.nodes)])
         interval = shortest_interval if _is_probability(expression) else central_interval
         return pd.Series([estimate, *interval(values, estimate, level)], BOUNDS, float, name=str(expression))
 
@@ -129,7 +129,7 @@ class NetworkPosterior:
         """
         question, _ = self._ask(expression)
         gradient = question.gradient(self.distribution.mean)[1]
-        draws = self.drawn_tables(question.nodes, N_DRAWS)
+        draws = self.drawn_tables(question.nodes)
         return ranking(self.layout, column_variances(draws, gradient), self._counts)
 
     def credible_intervals(self, node: Hashable, level: float = 0.9) -> pd.DataFrame:
@@ -146,15 +146,21 @@ class NetworkPosterior:
         layout = self.layout
         number = layout.find(node)
         estimate = self.distribution.mean[layout.entries(number)]
-        values = np.concatenate(list(self.drawn_tables(np.array([number]), N_DRAWS).compact()))
+        values = np.concatenate(list(self.drawn_tables(np.array([number])).compact()))
         lower, upper = shortest_interval(values, estimate, level)
         return pd.DataFrame(
             {"estimate": estimate, "lower": lower, "upper": upper, "count": self._counts[layout.entries(number)]},
             grid(layout.family_names(number), layout.family_states(number)),
         )
 
-    def drawn_tables(self, nodes: Ints, most: int) -> Draws:
+    def drawn_tables(self, nodes: Ints, most: int = MAX_DRAWS) -> Draws:
         """For the package's own use: up to `most` draws of these nodes' tables, fewer if the tables are large."""
+        if self.layout.size <= SMALL_NETWORK:
+            everything = np.arange(len(self.layout.nodes))
+            self._last_draws = self._last_draws or Draws.affordable(
+                self.distribution, everything, MAX_DRAWS, self._seed
+            )
+            return self._last_draws.part(nodes, most)
         draws = Draws.affordable(self.distribution, nodes, most, self._seed)
         last = self._last_draws
         self._last_draws = last if last and last.n == draws.n and np.array_equal(last.nodes, nodes) else draws

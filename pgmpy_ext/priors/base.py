@@ -15,6 +15,7 @@ class Posterior(ABC):
 
     layout: Layout
     mean: Floats
+    most_draws = 4000  # behind an interval; the ends of a 90% one are then off by about 1% of its width
 
     @abstractmethod
     def sample(self, n: int, rng: np.random.Generator, nodes: Ints) -> Floats:
