@@ -27,14 +27,11 @@ class Effort(NamedTuple):
 
 
 CLASSIC = Effort(
-    (Round(8, 0.2), Round(4, 0.4), Round(4, 0.8), Round(4, 1.6)),
-    Breadth(beam=12, slack=0.0, least_gain=-2.0, patience=0.0, exhaustive=6, all_pairs=0),
+    (Round(8, 0.6), Round(6, 1.4), Round(4, 2.4)),
+    Breadth(beam=6, slack=0.0, least_gain=-2.0, patience=0.0, exhaustive=6, all_pairs=0),
 )
-# The default score lets in larger families than BIC does, which cost more to score. It finds as good graphs in less
-# time with more candidates, and fewer sets of them.
-DEFAULT = Effort(
-    (Round(12, 0.6), Round(5, 1.4), Round(4, 2.4)), CLASSIC.breadth._replace(beam=6, patience=4.0, all_pairs=20)
-)
+# The default score lets in larger families than BIC does, and a wider search finds truer graphs with it.
+DEFAULT = Effort((Round(12, 0.6), Round(5, 1.4), Round(4, 2.4)), CLASSIC.breadth._replace(patience=4.0, all_pairs=20))
 FEW_NODES = 15  # a smaller network gets the restarts of one of this size, which cost next to nothing
 
 
@@ -57,7 +54,7 @@ def best_graph(
     for this_round in progress(effort.rounds, len(effort.rounds), "AGS", show_progress):
         if sets.widen(result.graph, this_round.candidates):
             choices = sets.choices()
-            links = sets.links()
+            links = sets.links(choices)
         order = improve_order(choices, links, start, int(this_round.restarts * max(n_nodes, FEW_NODES)), rng)
         start = order.node_at
         result.graph = sets.graph(choices.members[order.choice])

@@ -62,7 +62,8 @@ def _arc_shares(ensemble: Ensemble, n_nodes: int) -> Floats:
 
 
 def _chain(sets: ParentSets, start: Ints, burn_in: Floats, n_draws: int, rng: np.random.Generator) -> Ensemble:
-    members = run_chain(sets.choices(), sets.links(), start, burn_in, n_draws, rng)
+    choices = sets.choices()
+    members = run_chain(choices, sets.links(choices), start, burn_in, n_draws, rng)
     whole_rows = members.view(f"V{members[0].nbytes}").ravel()  # far quicker to compare than with `axis=0`
     _, first, drawn = np.unique(whole_rows, return_index=True, return_inverse=True)
     return Ensemble(sets.arcs(members[first]), drawn)

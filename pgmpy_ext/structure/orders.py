@@ -23,7 +23,7 @@ class Choices(NamedTuple):
 
 
 class Links(NamedTuple):
-    """Each node's neighbours: its candidates, and the nodes whose candidate it is. Only their order matters to it."""
+    """Each node's neighbours: those in its parent sets, and those in whose sets it is. No others matter to it."""
 
     neighbour: Ints
     neighbour_bit: Ints  # among the node's candidates, or 0

@@ -134,9 +134,9 @@ class ParentSets:
         kept = kept[np.lexsort((-gain[kept], node))]
         return Choices(key[kept] & MEMBERS, gain[kept], starts_of(np.bincount(node)))
 
-    def links(self) -> Links:
-        """The pairs in which one node is a candidate of the other."""
-        is_candidate = self.bit != 0
+    def links(self, choices: Choices) -> Links:
+        """The pairs in which one node is in some parent set of the other."""
+        is_candidate = self.graph(np.bitwise_or.reduceat(choices.members, choices.starts[:-1]))
         node, neighbour = np.divmod(np.flatnonzero(is_candidate | is_candidate.T), len(self.nodes))
         starts = starts_of(np.bincount(node, minlength=len(self.nodes)))
         confined = np.asarray(self.barrier.any(1))
