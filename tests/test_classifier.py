@@ -264,6 +264,29 @@ def test_an_own_graph_borrows_through_transfer_with_the_same_bins():
         assert gap(fitted.model_, expected) < 1e-9
 
 
+@pytest.mark.parametrize("markers", [[0.5, 1.5], [np.nan], [0.5] * 30 + [1.5, 2.5, 3.5, 4.5, 5.5]])
+def test_a_transfers_own_sources_shape_the_bins_as_those_given_to_fit_do(markers):
+    rows = NEW[:40].assign(marker=np.resize(markers, 40))
+    inside = NetworkClassifier(ARCS, CMAP([], prior=Transfer([source(1)]))).fit(rows, Y[:40])
+    beside = NetworkClassifier(ARCS, CMAP([])).fit(rows, Y[:40], [source(1)])
+    assert len(inside.discretizer_.bin_edges_["marker"]) == 3
+    assert gap(inside.model_, beside.model_) < 1e-9
+
+
+def test_a_transfers_source_may_have_its_bins_already():
+    cutter = QuantileDiscretizer({"age": 3, "marker": 3, "pressure": 2}).fit(X)
+    binned = Transfer([Source(data=cutter.transform(source(1).data))])
+    fitted = NetworkClassifier(ARCS, binned, cutter).fit(X, Y)
+    assert gap(fitted.model_, graph(ARCS).fit(cutter.transform(X).assign(ill=Y), binned)) < 1e-9
+
+
+def test_numbers_that_recur_only_in_a_source_are_cut():
+    doses = np.arange(8) + 0.5
+    other = Source(data=source(1).data.assign(marker=np.resize(doses, 400)))
+    fitted = NetworkClassifier(ARCS).fit(NEW[:12].assign(marker=np.resize(doses, 12)), Y[:12], [other])
+    assert "marker" in fitted.discretizer_.bin_edges_
+
+
 def test_the_model_serves_in_a_decision():
     fitted = NetworkClassifier().fit(X, Y)
     network = DecisionNetwork(fitted.model_)

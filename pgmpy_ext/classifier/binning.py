@@ -65,14 +65,35 @@ def _source_numbers(name: Hashable, data: Any, required: bool) -> Floats | None:
     return values
 
 
-def default_discretizer(pooled: dict[Hashable, Floats], is_tuned: bool, estimator: Any) -> Discretizer:
-    """Quantile bins. An estimator's constraints and `state_names` refer to codes such as 0 and 1, so those stay."""
-    if is_tuned:
-        return QuantileDiscretizer(dict.fromkeys(pooled, TUNED_BINS))
+def has_raw_rows(source: Any, training: Training) -> bool:
+    """Whether a source has rows, with numbers and not bins in the columns where the target has numbers."""
+    if not isinstance(source, Source) or source.data is None:
+        return False
+    numeric = [name for name, series in training.data.items() if _numbers_of(name, series) is not None]
+    return all(_source_numbers(name, source.data, required=False) is not None for name in numeric)
+
+
+def tuned_discretizer(pooled: dict[Hashable, Floats]) -> Discretizer:
+    """Fine quantile bins for every column of numbers."""
+    return QuantileDiscretizer(dict.fromkeys(pooled, TUNED_BINS))
+
+
+def coarse_discretizer(training: Training, pooled: dict[Hashable, Floats], estimator: Any) -> Discretizer:
+    """A few quantile bins. An estimator's constraints and `state_names` name codes such as 0 and 1, so those stay."""
     declared = getattr(estimator, "state_names", None) or {}
-    columns = [read_column(name, pd.Series(values)) for name, values in pooled.items() if name not in declared]
-    measured = [column.name for column in columns if column.kind() != "categories" or len(column.values) > MOST_CODES]
+    sizes = [len(training.data), *(len(source.data) for source in training.sources if source.data is not None)]
+    measured = []
+    for name, values in pooled.items():
+        # The estimator reads each site by itself, and refuses what looks like a measurement there.
+        by_site = np.split(values, np.cumsum(sizes)[:-1])
+        if name not in declared and not all(_are_codes(name, part) for part in [values, *by_site]):
+            measured.append(name)
     return QuantileDiscretizer(dict.fromkeys(measured, OWN_BINS))
+
+
+def _are_codes(name: Hashable, values: Floats) -> bool:
+    column = read_column(name, pd.Series(values))
+    return column.kind() == "categories" and len(column.values) <= MOST_CODES
 
 
 def fitted_discretizer(discretizer: Discretizer, training: Training, pooled: dict[Hashable, Floats]) -> Discretizer:

@@ -97,8 +97,11 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         training = reading.read_training(data, y, sources, graph, self.discretizer)
         is_tuned = graph is None and self.estimator is None
         pooled = binning.pooled_measurements(training)
-        discretizer = self.discretizer or binning.default_discretizer(pooled, is_tuned, self.estimator)
-        discretizer = binning.fitted_discretizer(discretizer, training, pooled)
+        if is_tuned:
+            discretizer = self.discretizer or binning.tuned_discretizer(pooled)
+            discretizer = binning.fitted_discretizer(discretizer, training, pooled)
+        else:
+            discretizer = own_network.shared_bins(self.discretizer, self.estimator, training)
 
         doubt = None
         posterior = None

@@ -1,6 +1,7 @@
 """A classifier on the user's own graph or estimator, whose tables stay as that estimator makes them."""
 
 import copy
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -8,7 +9,7 @@ from pgmpy.base import DAG
 from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy.parameter_estimator import DiscreteParameterEstimator
 
-from pgmpy_ext.classifier.binning import as_categorical, binned_source
+from pgmpy_ext.classifier import binning
 from pgmpy_ext.classifier.reading import Training, as_sources
 from pgmpy_ext.data.encoding import labels
 from pgmpy_ext.data.sources import read_sources
@@ -31,6 +32,24 @@ def read_graph(graph: Any) -> DiscreteBayesianNetwork:
     return model
 
 
+def shared_bins(discretizer: Discretizer | None, estimator: Any, training: Training) -> Discretizer:
+    """The user's discretiser or a coarse one, fitted to the rows of all sites that the estimator will see."""
+    training = _with_estimators_sources(training, estimator)
+    pooled = binning.pooled_measurements(training)
+    discretizer = discretizer or binning.coarse_discretizer(training, pooled, estimator)
+    return binning.fitted_discretizer(discretizer, training, pooled)
+
+
+def _with_estimators_sources(training: Training, estimator: Any) -> Training:
+    """The training rows, with the raw sources of a `Transfer` among them, so that the bins suit those too."""
+    while isinstance(estimator, CMAP):
+        estimator = estimator.prior
+    if not isinstance(estimator, Transfer):
+        return training
+    raw = [source for source in as_sources(estimator.sources) if binning.has_raw_rows(source, training)]
+    return replace(training, sources=raw + training.sources)
+
+
 def fit_tables(
     model: DiscreteBayesianNetwork, estimator: Any, training: Training, discretizer: Discretizer
 ) -> NetworkPosterior | None:
@@ -41,7 +60,7 @@ def fit_tables(
     columns = {training.target.name: training.y.reset_index(drop=True)}
     for name, series in training.data.items():
         column = discretizer.read_column(name, series)
-        columns[name] = pd.Series(as_categorical(column)) if column.declared else series.reset_index(drop=True)
+        columns[name] = pd.Series(binning.as_categorical(column)) if column.declared else series.reset_index(drop=True)
     model.fit(pd.concat(columns.values(), axis=1).set_axis(labels(list(columns)), axis=1), estimator=estimator)
     return getattr(estimator, "posterior_", None)
 
@@ -55,7 +74,7 @@ def _with_binned_sources(estimator: Any, training: Training, discretizer: Discre
     if isinstance(estimator, Transfer):
         given = as_sources(estimator.sources)
         readings = read_sources(given + sources, [*training.data.columns, training.target.name])
-        estimator.sources = [binned_source(reading.source, discretizer) for reading in readings]
+        estimator.sources = [binning.binned_source(reading.source, discretizer) for reading in readings]
     elif isinstance(estimator, CMAP) and (sources or estimator.prior is not None):
         estimator.prior = _with_binned_sources(estimator.prior, training, discretizer)
     elif sources:
