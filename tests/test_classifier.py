@@ -305,6 +305,17 @@ def test_orders_and_dtypes_are_irrelevant():
     np.testing.assert_allclose(fitted.predict_proba(NEW), expected, atol=1e-7)
 
 
+def test_the_score_reads_the_classes_as_the_fit_does():
+    spaced = Y.where(Y.index % 4 > 0, Y + " ")
+    with pytest.warns(PgmpyExtWarning, match="'ill' has .*'yes '.*scikit-learn's metrics"):
+        fitted = NetworkClassifier().fit(X, spaced)
+    right = fitted.predict(X) == Y
+    assert fitted.score(X, spaced) == fitted.score(X, Y[::-1]) == right.mean()
+    assert fitted.score(X, Y, sample_weight=X.index < 50) == pytest.approx(right[:50].mean())
+    with pytest.warns(PgmpyExtWarning, match="none is among the classes"):
+        assert fitted.score(X, Y == "yes") == 0
+
+
 def test_many_numbered_classes_are_taken_if_declared():
     assert NetworkClassifier().fit(X, pd.Categorical(np.arange(150) % 30)).classes_.tolist() == list(range(30))
 

@@ -13,14 +13,16 @@ from threadpoolctl import ThreadpoolController
 from pgmpy_ext.classifier import binning, own_network, reading
 from pgmpy_ext.classifier.sites import check_classes, encode_sites
 from pgmpy_ext.classifier.tuned_network import tree_augmented_graph, tuned_network
+from pgmpy_ext.data.columns import read_column
 from pgmpy_ext.data.dataset import HOLE
-from pgmpy_ext.data.encoding import grid, labels
+from pgmpy_ext.data.encoding import grid, labels, read_weights
 from pgmpy_ext.data.sources import Source
+from pgmpy_ext.data.variables import Variable
 from pgmpy_ext.discretization.base import Discretizer
-from pgmpy_ext.discretization.inputs import as_frame, remember_columns
+from pgmpy_ext.discretization.inputs import as_frame, as_target, remember_columns
 from pgmpy_ext.evaluation import checked_posteriors
 from pgmpy_ext.internals import network_of, to_model
-from pgmpy_ext.messages import seed_of
+from pgmpy_ext.messages import listing, seed_of, warn
 from pgmpy_ext.posterior.intervals import check_level
 from pgmpy_ext.posterior.network import BOUNDS
 from pgmpy_ext.tables.layout import Floats, Ints, RandomState, in_order
@@ -137,6 +139,17 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         """Each row's most probable class."""
         likeliest = self.predict_proba(X).argmax(1)
         return self.classes_[likeliest]
+
+    def score(self, X: pd.DataFrame, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose class is predicted. `y` is read as `fit` reads it, so stray spaces do not count."""
+        predicted = self.predict_proba(X).argmax(1)
+        column = read_column(self.class_name_, as_target(y, as_frame(X)))
+        if (column.codes == HOLE).any():
+            raise ValueError(f"{self.class_name_!r} is missing (NaN) in some rows. Drop them before scoring.")
+        actual = binning.matched(column, Variable(self.class_name_, self.classes_.tolist()))
+        if (actual == HOLE).all():
+            warn(f"y has {listing(column.seen())}, and none is among the classes {listing(self.classes_.tolist())}.")
+        return float(np.average(predicted == actual, weights=read_weights(sample_weight, as_frame(X))))
 
     def predict_interval(self, X: pd.DataFrame, level: float = 0.9) -> pd.DataFrame:
         """Each probability with an interval: how far it might move if there were many more rows to learn from.

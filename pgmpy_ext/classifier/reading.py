@@ -77,6 +77,11 @@ def _read_target(name: Hashable, y: pd.Series, data: pd.DataFrame) -> Column:
     # scikit-learn's metrics expect just the classes that occur. With only one, the declared ones are all there is.
     classes = seen if column.declared and len(seen) > 1 else column.own_states()
     variable = Variable(name, in_order(classes))
+    if stray := [label for label in seen if label not in classes]:
+        warn(
+            f"{name!r} has {listing(stray)}, read as among the classes {listing(variable.states)}. scikit-learn's "
+            "metrics would count them as classes of their own, so spell them alike, as with y.str.strip()."
+        )
     return Column(name, column.recode(variable), variable.states, declared=True)
 
 
