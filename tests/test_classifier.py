@@ -287,6 +287,22 @@ def test_numbers_that_recur_only_in_a_source_are_cut():
     assert "marker" in fitted.discretizer_.bin_edges_
 
 
+def test_the_fitted_estimator_has_its_reports_and_the_given_one_keeps_its_sources():
+    given = CMAP([P("ill", "yes", given={"smoker": 1}) >= 0.6], prior=Transfer([source(1)]))
+    fitted = NetworkClassifier(ARCS, given).fit(X, Y, [source(2)])
+    assert len(fitted.estimator_.constraint_report_) == 1
+    assert fitted.estimator_.prior_.source_weights_.shape == (6, 2)
+    assert fitted.posterior_ is fitted.estimator_.posterior_
+    assert len(given.prior.sources) == 1
+
+
+@pytest.mark.parametrize("name", ["posterior_", "estimator_"])
+def test_the_default_says_what_to_use_in_place_of_a_posterior(name):
+    refitted = NetworkClassifier(ARCS).fit(X, Y).set_params(graph=None).fit(X, Y)
+    with pytest.raises(AttributeError, match="give model_ to DecisionNetwork"):
+        getattr(refitted, name)
+
+
 def test_the_model_serves_in_a_decision():
     fitted = NetworkClassifier().fit(X, Y)
     network = DecisionNetwork(fitted.model_)
@@ -337,7 +353,7 @@ def test_identifiers_constants_and_empty_columns_are_left_out():
     np.testing.assert_allclose(only_constants.predict_interval(NEW)["estimate", "yes"], (Y == "yes").mean(), atol=0.01)
 
 
-@pytest.mark.parametrize("settings", SETTINGS[:2], ids=str)
+@pytest.mark.parametrize("settings", [*SETTINGS[:2], {"graph": ARCS, "estimator": CMAP([])}], ids=str)
 def test_a_pickled_classifier_holds_no_rows(settings):
     fitted = NetworkClassifier(**settings).fit(*patients(997, holes=0.05)[:2], [source(1)])
     lengths = set()

@@ -24,7 +24,7 @@ from pgmpy_ext.evaluation import checked_posteriors
 from pgmpy_ext.internals import network_of, to_model
 from pgmpy_ext.messages import listing, seed_of, warn
 from pgmpy_ext.posterior.intervals import check_level
-from pgmpy_ext.posterior.network import BOUNDS
+from pgmpy_ext.posterior.network import BOUNDS, NetworkPosterior
 from pgmpy_ext.tables.layout import Floats, Ints, RandomState, in_order
 from pgmpy_ext.tables.network import Network
 
@@ -57,8 +57,10 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         `predict_proba(model_, discretizer_.transform(X), class_name_)` gives exactly this classifier's probabilities.
     discretizer_ : discretiser
         The fitted bins.
-    posterior_ : NetworkPosterior or None
-        That of the estimator, for other questions with intervals. The default's tuned tables have none.
+    estimator_ : parameter estimator
+        With a graph or an estimator: the fitted copy, with its reports but without its sources' rows.
+    posterior_ : NetworkPosterior
+        That of `estimator_`, for other questions with intervals. The default's tuned tables have none.
 
     Examples
     --------
@@ -106,7 +108,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
             discretizer = own_network.shared_bins(self.discretizer, self.estimator, training)
 
         doubt = None
-        posterior = None
+        estimator = None
         encoded = encode_sites(training, discretizer) if graph is None else None
         if is_tuned and encoded and encoded.dataset.variables:  # with no finding, there is only the class to estimate
             # numpy and scipy each keep threads, which on matrices this small only get in each other's way.
@@ -115,7 +117,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
             model = to_model(network)
         else:
             model = tree_augmented_graph(encoded, pooled, rng) if encoded else graph
-            posterior = own_network.fit_tables(model, self.estimator, training, discretizer)
+            estimator = own_network.fit_tables(model, self.estimator, training, discretizer)
             network = network_of(model)
         target = network.layout.number[training.target.name]
         check_classes(network.layout.variables[target])
@@ -124,11 +126,32 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         self.class_name_ = training.target.name
         self.model_ = model
         self.discretizer_ = discretizer
-        self.posterior_ = posterior
+        self._estimator = estimator
         self._network: Network = network
         self._doubt = doubt
         self._columns = remember_columns(self, X, data.columns.tolist())
         return self
+
+    @property
+    def estimator_(self) -> Any:
+        check_is_fitted(self)
+        if self._estimator is None:
+            raise AttributeError(
+                "The default's tables are tuned for prediction, so it has neither estimator_ nor posterior_. For a "
+                "decision, give model_ to DecisionNetwork, and compare predict_interval with the threshold to see how "
+                "sure it is. For a posterior, fit NetworkClassifier(estimator=EntropyAdaptive())."
+            )
+        return self._estimator
+
+    @property
+    def posterior_(self) -> NetworkPosterior:
+        if not hasattr(self.estimator_, "posterior_"):
+            raise AttributeError(self._no_posterior())
+        return self.estimator_.posterior_
+
+    def _no_posterior(self) -> str:
+        name = type(self._estimator).__name__
+        return f"The estimator {name} has no posterior. Use one of this package's, such as EntropyAdaptive."
 
     def predict_proba(self, X: pd.DataFrame) -> Floats:
         """(rows, classes): each class's probability, in the order of `classes_`. Holes are summed out."""
@@ -167,11 +190,8 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
             estimate = checked_posteriors(self._network, codes, self._target, index)
             bounds = self._doubt.bounds(codes[1:], estimate, level)
             return pd.DataFrame(np.hstack([estimate, bounds[:, 0], bounds[:, 1]]), index, columns)
-        if self.posterior_ is None:
-            raise ValueError(
-                f"The estimator {type(self.estimator).__name__} has no posterior. Use one of this package's, such as "
-                "EntropyAdaptive."
-            )
+        if not hasattr(self, "posterior_"):
+            raise ValueError(self._no_posterior())
         rows = {
             node: pd.Categorical.from_codes(codes[k], labels(layout.states[k])) for k, node in enumerate(layout.nodes)
         }

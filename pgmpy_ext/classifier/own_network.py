@@ -15,7 +15,6 @@ from pgmpy_ext.data.encoding import labels
 from pgmpy_ext.data.sources import read_sources
 from pgmpy_ext.discretization.base import Discretizer
 from pgmpy_ext.parameter_estimator import CMAP, EntropyAdaptive, Transfer
-from pgmpy_ext.posterior.network import NetworkPosterior
 
 
 def read_graph(graph: Any) -> DiscreteBayesianNetwork:
@@ -52,8 +51,8 @@ def _with_estimators_sources(training: Training, estimator: Any) -> Training:
 
 def fit_tables(
     model: DiscreteBayesianNetwork, estimator: Any, training: Training, discretizer: Discretizer
-) -> NetworkPosterior | None:
-    """Fit the model to the binned rows with a copy of the estimator, and return its posterior if it has one."""
+) -> DiscreteParameterEstimator:
+    """Fit the model to the binned rows with a copy of the estimator, and return that copy."""
     if not isinstance(estimator, DiscreteParameterEstimator | None):
         raise TypeError(f"estimator is {estimator!r}. Give a parameter estimator, such as CMAP(constraints).")
     estimator = _with_binned_sources(estimator, training, discretizer)
@@ -62,7 +61,18 @@ def fit_tables(
         column = discretizer.read_column(name, series)
         columns[name] = pd.Series(binning.as_categorical(column)) if column.declared else series.reset_index(drop=True)
     model.fit(pd.concat(columns.values(), axis=1).set_axis(labels(list(columns)), axis=1), estimator=estimator)
-    return getattr(estimator, "posterior_", None)
+    _forget_sources(estimator)
+    return estimator
+
+
+def _forget_sources(estimator: Any) -> None:
+    """Take the sources' rows out of a fitted copy, so that they do not travel with a pickled classifier."""
+    if isinstance(estimator, Transfer):
+        estimator.sources = []
+        estimator._readings = []
+    elif isinstance(estimator, CMAP):
+        _forget_sources(estimator.prior)
+        _forget_sources(getattr(estimator, "prior_", None))
 
 
 def _with_binned_sources(estimator: Any, training: Training, discretizer: Discretizer) -> Any:
