@@ -27,7 +27,7 @@ class Effort(NamedTuple):
 
 
 CLASSIC = Effort(
-    (Round(8, 0.6), Round(6, 1.4), Round(4, 2.4)),
+    (Round(8, 0.8), Round(6, 2.0), Round(4, 4.0)),
     Breadth(beam=6, slack=0.0, least_gain=-2.0, patience=0.0, exhaustive=6, all_pairs=0),
 )
 # The default score lets in larger families than BIC does, and a wider search finds truer graphs with it.
