@@ -167,6 +167,36 @@ def test_a_row_of_holes_gets_the_base_rates(data):
     np.testing.assert_allclose(found, classes.value_counts(normalize=True).sort_index(), atol=0.01)
 
 
+def dice(n_dice):
+    """Throws, and whether their sum is above its mean."""
+    throws = pd.DataFrame(np.random.default_rng(0).integers(1, 7, (400, n_dice))).add_prefix("die")
+    return throws, (throws.sum(axis=1) > 3.5 * n_dice).rename("high")
+
+
+def test_where_findings_fix_the_class_a_hole_leaves_it_open():
+    throws, high = dice(3)
+    fitted = NetworkClassifier().fit(throws, high)
+    holed = throws[:60].assign(die1=None)
+    exact = ((holed.die0 + holed.die2 - 4) / 6).clip(0, 1)
+    chances = fitted.predict_proba(holed)[:, 1]
+    assert fitted.score(throws, high) == 1
+    np.testing.assert_allclose(chances, exact, atol=0.1)
+    np.testing.assert_allclose(expit(fitted.explain(holed).sum(axis=1)), chances, atol=1e-9)
+    np.testing.assert_allclose(fitted.predict_interval(holed)["estimate", True], chances)
+    row = fitted.discretizer_.transform(holed).iloc[0].dropna().to_dict()
+    answer = VariableElimination(fitted.model_).query(["high"], row, show_progress=False)
+    assert answer.values[1] == pytest.approx(chances[0])
+
+
+def test_where_too_many_findings_fix_the_class_holes_bring_a_warning_whose_remedy_works():
+    throws, high = dice(8)
+    holed = throws.mask(np.random.default_rng(1).random(throws.shape) < 0.2)
+    with pytest.warns(PgmpyExtWarning, match="rows with holes get too sure"):
+        NetworkClassifier().fit(throws[:200], high[:200]).predict_proba(holed[200:])
+    fitted = NetworkClassifier().fit(holed[:200], high[:200])
+    assert fitted.predict_proba(holed[200:]).max(1).mean() < fitted.score(holed[200:], high[200:]) + 0.05
+
+
 @pytest.mark.parametrize(("n_rows", "intercept"), [(60, 0), (400, 0), (200, -4)])
 def test_intervals_cover_the_true_probability(n_rows, intercept):
     rows, _, chance = patients(200, seed=99, intercept=intercept)

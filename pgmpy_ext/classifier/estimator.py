@@ -107,13 +107,14 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         else:
             discretizer = own_network.shared_bins(self.discretizer, self.estimator, training)
 
-        doubt = None
+        tuned = None
         estimator = None
         encoded = encode_sites(training, discretizer) if graph is None else None
         if is_tuned and encoded and encoded.dataset.variables:  # with no finding, there is only the class to estimate
             # numpy and scipy each keep threads, which on matrices this small only get in each other's way.
             with _thread_pools().limit(limits=1, user_api="blas"):
-                network, doubt = tuned_network(encoded, pooled, rng)
+                tuned = tuned_network(encoded, pooled, rng)
+            network = tuned.network
             model = to_model(network)
         else:
             model = tree_augmented_graph(encoded, pooled, rng) if encoded else graph
@@ -128,7 +129,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         self.discretizer_ = discretizer
         self._estimator = estimator
         self._network: Network = network
-        self._doubt = doubt
+        self._tuned = tuned
         self._columns = remember_columns(self, X, data.columns.tolist())
         return self
 
@@ -186,9 +187,9 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         codes, index = self._evidence(X)
         layout = self._network.layout
         columns = grid([None, self.class_name_], [BOUNDS, in_order(layout.states[self._target])])
-        if self._doubt is not None:
+        if self._tuned is not None:
             estimate = checked_posteriors(self._network, codes, self._target, index)
-            bounds = self._doubt.bounds(codes[1:], estimate, level)
+            bounds = self._tuned.doubt.bounds(codes[1:], estimate, level)
             return pd.DataFrame(np.hstack([estimate, bounds[:, 0], bounds[:, 1]]), index, columns)
         if not hasattr(self, "posterior_"):
             raise ValueError(self._no_posterior())
@@ -240,6 +241,11 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         observed = sorted(layout.number[name] for name in self._columns.names if name in layout.number)
         codes = np.full((len(layout.nodes), len(data)), HOLE, np.int16)
         codes[observed] = binning.read_cases(data, [layout.variables[node] for node in observed], self.discretizer_)
+        if self._tuned and self._tuned.is_too_sure_with_holes and (codes[observed] == HOLE).any():
+            warn(
+                f"The findings together all but fix {self.class_name_!r}, so rows with holes get too sure an answer. "
+                "Fit on rows that have as many holes as these, blanking cells at random if need be."
+            )
         return codes, data.index
 
 

@@ -63,6 +63,10 @@ class Findings:
         """(rows, findings): the states for codes (findings, rows)."""
         return np.where(codes.T == HOLE, self.hole, codes.T + self.starts[:-1]).astype(np.int32, order="C")
 
+    def codes_of(self, states: Ints) -> Ints:
+        """(findings, rows): the codes for states (rows, findings)."""
+        return np.where(states == self.hole, HOLE, states - self.starts[:-1]).T.astype(np.int16)
+
     def totals(self, values: Floats, axis: int = 0) -> Floats:
         """For each state, the sum of `values` over all states of its finding."""
         return np.add.reduceat(values, self.starts[:-1], axis).take(self.owner, axis)

@@ -1,6 +1,7 @@
 """The default: a tree-augmented network whose graph and tables are chosen for predicting the class."""
 
 from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 from pgmpy.models import DiscreteBayesianNetwork
@@ -10,6 +11,7 @@ from pgmpy_ext.classifier.doubt import Doubt
 from pgmpy_ext.classifier.findings import Cases, Findings
 from pgmpy_ext.classifier.forest import Forest, Levels
 from pgmpy_ext.classifier.link_terms import dependence
+from pgmpy_ext.classifier.reversal import fit_for_holes
 from pgmpy_ext.classifier.sites import Encoded
 from pgmpy_ext.classifier.tables import network_tables
 from pgmpy_ext.internals import to_model
@@ -17,6 +19,14 @@ from pgmpy_ext.tables.layout import Floats, Ints, Layout
 from pgmpy_ext.tables.network import Network
 
 SOURCE_ROWS = 5.0  # the most rows that the sources count for in the target's distribution of a finding
+
+
+class Tuned(NamedTuple):
+    """The default's fit."""
+
+    network: Network
+    doubt: Doubt
+    is_too_sure_with_holes: bool
 
 
 def tree_augmented_graph(
@@ -29,16 +39,22 @@ def tree_augmented_graph(
     return model
 
 
-def tuned_network(encoded: Encoded, pooled: dict[Hashable, Floats], rng: np.random.Generator) -> tuple[Network, Doubt]:
+def tuned_network(encoded: Encoded, pooled: dict[Hashable, Floats], rng: np.random.Generator) -> Tuned:
     """The network, and the doubt about its predictions. Some finding must vary."""
     forest, cases = _prepared(encoded, pooled, rng)
     layout = _layout(encoded, forest)
     scores, doubt = fit_scores(forest, cases, rng)
     findings = forest.findings
-    own = np.bincount(cases.states[cases.sites == 0].ravel(), minlength=findings.hole + 1)[:-1].astype(float)
-    shares = (own + SOURCE_ROWS * findings.share) / (findings.totals(own) + SOURCE_ROWS)
+    own = cases.take(cases.sites == 0)
+    counts = np.bincount(own.states.ravel(), minlength=findings.hole + 1)[:-1].astype(float)
+    shares = (counts + SOURCE_ROWS * findings.share) / (findings.totals(counts) + SOURCE_ROWS)
     prior, tables = network_tables(forest, scores, cases.log_rates[0], shares, dependence(forest, cases))
-    return Network(layout, np.concatenate([prior, *tables], axis=None)), doubt
+    network = Network(layout, np.concatenate([prior, *tables], axis=None))
+
+    codes = np.vstack([own.classes, findings.codes_of(own.states)])
+    influence = np.add.reduceat(shares * findings.centred(scores.states).var(1), findings.starts[:-1])  # on the logits
+    network, is_too_sure = fit_for_holes(network, codes, np.split(shares, findings.starts[1:-1]), influence)
+    return Tuned(network, doubt, is_too_sure)
 
 
 def _prepared(encoded: Encoded, pooled: dict[Hashable, Floats], rng: np.random.Generator) -> tuple[Forest, Cases]:
