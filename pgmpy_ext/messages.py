@@ -63,9 +63,11 @@ def check_method(method: str, options: Mapping[str, Collection[str]], **given: A
             raise ValueError(f"{name}={value!r} has no effect with method={method!r}. Leave it out, or use {users}.")
 
 
-def check_number(name: str, value: Any, low: float, high: float = sys.float_info.max, whole: bool = False) -> None:
-    """Refuse a setting that is neither None nor a number from `low` to `high`."""
-    if value is None:
+def check_number(
+    name: str, value: Any, low: float, high: float = sys.float_info.max, whole: bool = False, required: bool = False
+) -> None:
+    """Refuse a setting that is not a number from `low` to `high`. None will do unless one is `required`."""
+    if value is None and not required:
         return
     if isinstance(value, bool) or not hasattr(value, "__index__" if whole else "__float__") or not low <= value <= high:
         span = f"from {low:g} to {high:g}" if high < sys.float_info.max else f"of at least {low:g}"

@@ -12,6 +12,7 @@ def links(columns):
     return {"".join(sorted(edge)) for edge in AGS().fit(pd.DataFrame(columns)).causal_graph_.edges}
 
 
+@pytest.mark.filterwarnings("ignore:.*numbers stored as text")
 @pytest.mark.parametrize(("n_states", "n_rows"), [(2, 40), (4, 60), (8, 120), (15, 200)])
 @pytest.mark.parametrize("dtype", [int, str])
 def test_noise_has_hardly_any_arcs(n_states, n_rows, dtype):

@@ -120,6 +120,7 @@ def test_no_rows_give_uniform_tables():
         (DATA, {"epsilon": 0.1}, "epsilon=0.1 has no effect.*method='published'"),
         (DATA, {"method": "published", "epsilon": 0.1, "cv": 3}, "cv=3 has no effect"),
         (DATA, {"method": "published", "epsilon": -1}, "epsilon is -1"),
+        (DATA, {"tol": None}, "tol is None"),
         (DATA, {"max_iter": 0.5}, "max_iter is 0.5"),
     ],
 )

@@ -92,8 +92,8 @@ class SmallDataEstimator(DiscreteParameterEstimator):
         return self
 
     def _fit_with(self, layout: Layout, dataset: Dataset, prior: Prior) -> Fit:
-        check_number("max_iter", self.max_iter, 1, whole=True)
-        check_number("tol", self.tol, 0)
+        check_number("max_iter", self.max_iter, 1, whole=True, required=True)
+        check_number("tol", self.tol, 0, required=True)
         seed = seed_of(self.random_state)
         fit = learn(layout, dataset, prior, self.max_iter, self.tol, self.show_progress, seed)
         self._keep(fit)

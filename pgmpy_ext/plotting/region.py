@@ -46,7 +46,10 @@ def plot_region(estimator: Any, entries: Sequence[Expression], ax: Axes | None =
     ax.plot(*estimate @ view, "*", color=RED, ms=14, clip_on=False, label="estimate")
     _draw_frame(ax, entries)
     names += [str(line.get_label()) for line in ax.lines]
-    for text in ax.legend([*handles, *ax.lines], names, fontsize=8, frameon=False, loc="best").get_texts():
+    # matplotlib before 3.10 leaves out a label that starts with an underscore, so the names go in afterwards.
+    legend = ax.legend([*handles, *ax.lines], ["-"] * len(names), fontsize=8, frameon=False, loc="best")
+    for text, name in zip(legend.get_texts(), names):
+        text.set_text(name)
         text.set(**PLAIN)
     return ax
 

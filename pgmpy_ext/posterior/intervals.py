@@ -10,7 +10,7 @@ ONE_SIDED_GAIN = 0.97  # a one-sided interval must be this much shorter, so that
 
 def check_level(level: float) -> None:
     """Refuse a level that is not a probability."""
-    check_number("level", "None" if level is None else level, 0.001, 0.999999)
+    check_number("level", level, 0.001, 0.999999, required=True)
 
 
 def central_interval(draws: Floats, estimate: Floats | float, level: float) -> Floats:

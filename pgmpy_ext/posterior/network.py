@@ -156,18 +156,19 @@ class NetworkPosterior:
     def drawn_tables(self, nodes: Ints, most: int = MAX_DRAWS) -> Draws:
         """For the package's own use: up to `most` draws of these nodes' tables, fewer if the tables are large."""
         if self.layout.size <= SMALL_NETWORK:
-            everything = np.arange(len(self.layout.nodes))
-            self._last_draws = self._last_draws or Draws.affordable(
-                self.distribution, everything, MAX_DRAWS, self._seed
-            )
-            return self._last_draws.part(nodes, most)
+            return self._remembered(np.arange(len(self.layout.nodes)), MAX_DRAWS).part(nodes, most)
+        return self._remembered(nodes, most)
+
+    def _remembered(self, nodes: Ints, most: int) -> Draws:
         draws = Draws.affordable(self.distribution, nodes, most, self._seed)
         last = self._last_draws
-        self._last_draws = last if last and last.n == draws.n and np.array_equal(last.nodes, nodes) else draws
-        return self._last_draws
+        if last and last.n == draws.n and np.array_equal(last.nodes, nodes):
+            return last
+        self._last_draws = draws
+        return draws
 
     def _whole_networks(self, n: int, random_state: RandomState) -> Iterator[Floats]:
-        check_number("n", "None" if n is None else n, 1, MAX_DRAWS, whole=True)
+        check_number("n", n, 1, MAX_DRAWS, whole=True, required=True)
         seed = self._seed if random_state is None else seed_of(random_state)
         return Draws(self.distribution, np.arange(len(self.layout.nodes)), n, seed).compact()
 
