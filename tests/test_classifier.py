@@ -207,6 +207,17 @@ def test_intervals_cover_the_true_probability(n_rows, intercept):
     assert 0.85 < np.mean(covered) < 0.99
 
 
+def test_intervals_allow_for_a_curve_and_an_interaction_too_faint_to_find():
+    covered = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        rows = rng.normal(size=(300, 5))
+        chance = expit(rows[:, 0] * rows[:, 1] + np.sin(2 * rows[:, 2]) + rows[:, 3])
+        interval = NetworkClassifier().fit(rows[:100], rng.random(100) < chance[:100]).predict_interval(rows)
+        covered.append((interval["lower", True] <= chance) & (chance <= interval["upper", True]))
+    assert np.mean(covered) > 0.8
+
+
 @pytest.mark.parametrize("settings", SETTINGS[:2], ids=str)
 def test_intervals_hold_the_estimate_and_widen_with_the_level(settings):
     fitted = NetworkClassifier(**settings).fit(X, Y)

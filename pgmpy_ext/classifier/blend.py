@@ -53,7 +53,9 @@ def fit_scores(forest: Forest, cases: Cases, rng: np.random.Generator) -> tuple[
     experts = [expert.scores for fit in fits for expert in fit.experts]
     weights = np.concatenate([weight * fit.weights for weight, fit in zip(pool_weights, fits)])
     errors = chief.ridge.draws(chief.wide_fit, N_DRAWS, rng)
-    return scores, Doubt(forest, experts, weights, chief.ridge.basis, errors, chief.link_variance)
+    return scores, Doubt(
+        forest, experts, weights, chief.ridge.basis, errors, chief.link_variance, len(chief.ridge.cases)
+    )
 
 
 def _fit_pool(forest: Forest, cases: Cases) -> Pooled:

@@ -9,17 +9,21 @@ from scipy.special import expit, ndtri
 from pgmpy_ext.classifier.findings import indicators
 from pgmpy_ext.classifier.forest import Forest
 from pgmpy_ext.classifier.scores import Scores
+from pgmpy_ext.data.dataset import HOLE
 from pgmpy_ext.tables.layout import Floats, Ints
 
 N_DRAWS = 100  # gives a standard error to within 7%
 CELLS_AT_A_TIME = 1 << 21
 LINK_BIAS = 0.4  # a link has few shapes to choose from, so this share of what it adds is taken to be in doubt
+# The variance of the log odds allowed for curves and interactions too faint for the fit to have found, times the
+# root of the number of rows. More covers such truths better, and widens the intervals for plain ones.
+UNSEEN_SHAPES = 4.0
 LEAST = 1e-300
 
 
 @dataclass
 class Doubt:
-    """The log odds' variance is that of the ridge regression, plus that of the links and that between the experts."""
+    """The log odds' variance sums the ridge regression's, the links', that between experts, and `UNSEEN_SHAPES`."""
 
     forest: Forest
     experts: list[Scores]
@@ -27,21 +31,27 @@ class Doubt:
     basis: sparse.csr_array
     errors: Floats  # (predictors + 1, classes, draws), the intercept last
     link_variance: float
+    n_rows: int
 
     def bounds(self, codes: Ints, estimate: Floats, level: float) -> Floats:
         """(rows, 2, classes): the lower and upper end about the `estimate` for codes (findings, rows)."""
         states = self.forest.findings.states_of(codes)
         step = max(CELLS_AT_A_TIME // self.errors[0].size, 1)
         result = np.empty((len(states), 2, estimate.shape[1]))
+        identity = np.eye(estimate.shape[1])
         for first in range(0, len(states), step):
             rows = slice(first, first + step)
-            rest = np.maximum(estimate[rows, None], LEAST) * (1 - np.eye(estimate.shape[1]))
-            log_odds = np.log(np.maximum(estimate[rows], LEAST)) - np.log(rest.sum(2))
+            chances = np.maximum(estimate[rows], LEAST)
+            rest = chances[:, None] * (1 - identity)  # (rows, classes, classes): the chances of each class's rivals
+            log_odds = np.log(chances) - np.log(rest.sum(2))
             # A class's log odds moves as its logit does, less the others' in proportion to their probabilities.
-            gradient = np.eye(estimate.shape[1]) - rest / rest.sum(2, keepdims=True)
-            error = np.linalg.norm(gradient @ self._deviations(states[rows]), axis=2)
-            result[rows, 0] = np.minimum(expit(log_odds - ndtri((1 + level) / 2) * error), estimate[rows])
-            result[rows, 1] = np.maximum(expit(log_odds + ndtri((1 + level) / 2) * error), estimate[rows])
+            gradient = identity - rest / rest.sum(2, keepdims=True)
+            variance = np.square(gradient @ self._deviations(states[rows])).sum(2)
+            known_share = (codes[:, rows] != HOLE).mean(0)[:, None]
+            variance += known_share * UNSEEN_SHAPES / np.sqrt(self.n_rows)
+            margin = ndtri((1 + level) / 2) * np.sqrt(variance)
+            result[rows, 0] = np.minimum(expit(log_odds - margin), estimate[rows])
+            result[rows, 1] = np.maximum(expit(log_odds + margin), estimate[rows])
         return result
 
     def _deviations(self, states: Ints) -> Floats:
