@@ -52,6 +52,11 @@ def levels(**arrays):
         QUARTERS.astype(object),
         pd.CategoricalIndex(DAYS),
         MONTHS.strftime("%Y%m").astype(int),
+        MONTHS.strftime("%m.%Y").rename("date"),
+        MONTHS.strftime("%m.%Y").astype(float).rename("month"),
+        *(pd.Index(map(form.format, range(-120, 0)), name="time") for form in ("t{}", "day {}")),
+        *(pd.Index(map(form.format, range(-60, 60)), name="time") for form in ("day{}", "day {}")),
+        pd.Index(map("week-{}".format, range(120)), name="time"),
         pd.Index(range(1900, 2020), name="Year"),
         pd.Index(range(120), name="sample"),
         levels(year=MONTHS.year, month=MONTHS.month),
@@ -66,6 +71,15 @@ def levels(**arrays):
 )
 def test_newest_first_rows_are_put_in_order(index):
     pd.testing.assert_frame_equal(information_flow(SERIES.set_axis(index)[::-1]).flow, information_flow(SERIES).flow)
+
+
+@pytest.mark.parametrize("units", [range(200101, 200111), MONTHS[:10]], ids=["numbers", "cohorts"])
+def test_units_that_look_like_dates_are_not_the_time_beside_a_level_of_that_name(units):
+    def flow(units):
+        index = pd.MultiIndex.from_product([units, range(12)], names=["id", "time"])
+        return information_flow(SERIES.set_axis(index)).flow
+
+    pd.testing.assert_frame_equal(flow(units), flow(range(10)))
 
 
 @pytest.mark.parametrize("dtype", ["timestamp[s][pyarrow]", "date32[pyarrow]"])

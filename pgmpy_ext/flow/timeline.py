@@ -102,6 +102,9 @@ def _units_and_times(index: pd.MultiIndex) -> tuple[Ints, Floats]:
     levels = [index.get_level_values(k) for k in range(index.nlevels)]
     times = {k: as_times(_month_numbers(level)) for k, level in enumerate(levels)}
     dated = [k for k, level in times.items() if isinstance(level, DATED)]
+    if any(level.name == "time" and times[k] is not None for k, level in enumerate(levels)):
+        # Beside a level of that name, other dates are labels of the units: a cohort, or a number such as 200107.
+        dated = [k for k in dated if _is_time_word(levels[k].name)]
     parts = _calendar_parts(levels)
     if dated:  # a date tells the year, the month and the day
         used = [dated[-1], *parts.values()]

@@ -42,7 +42,9 @@ def as_numbers(times: pd.Index) -> np.ndarray:
 
 
 def _from_numbers(numbers: pd.Index) -> pd.Index:
-    """The numbers, unless all are dates such as 202103 or 20210320."""
+    """The numbers, unless all are dates such as 202103, 20210320 or 3.2021."""
+    if numbers.dtype.kind == "f":
+        return _from_month_dot_year(numbers)
     if numbers.dtype.kind not in "iu" or numbers.hasnans:
         return numbers
     ends = [str(numbers.min()), str(numbers.max())]
@@ -52,11 +54,30 @@ def _from_numbers(numbers: pd.Index) -> pd.Index:
     return numbers if dates.hasnans else dates
 
 
+def _from_month_dot_year(numbers: pd.Index) -> pd.Index:
+    """The numbers, unless all are dates such as 03.2021, which as decimals would sort by month before year."""
+    if not numbers.to_series().between(1, 13).all() or numbers.hasnans:
+        return numbers
+    months, years = np.divmod((numbers.to_numpy(float) * 10_000).round(6), 10_000)
+    if not np.isin(years, YEARS).all() or len(set(months)) < 2:
+        return numbers
+    return pd.DatetimeIndex(pd.to_datetime({"year": years, "month": months, "day": 1}))
+
+
+def _counted(text: pd.Index) -> pd.Index | None:
+    """The numbers in labels such as "17", "t17" or "day -3"; None unless all have the same word before them."""
+    parts = text.str.extract(r"^(?P<word>\D*?)(?P<numeral>-?\d+(?:\.\d+)?)$")
+    if parts.numeral.isna().any() or parts.word.nunique() != 1:
+        return None
+    # In "week-3" the dash is a hyphen. In "t-3", "day -3", or beside "day3", it is a minus.
+    word = parts.word.iloc[0]
+    is_hyphen = word[-1:].isalpha() and word.lower() != "t" and parts.numeral.str.startswith("-").all()
+    return pd.Index(pd.to_numeric(parts.numeral.str.lstrip("-") if is_hyphen else parts.numeral))
+
+
 def _from_text(text: pd.Index) -> pd.Index | None:
-    counted = text.str.extract(r"^(\D*?)(-?\d+(?:\.\d+)?)$")  # "17", "t17" or "week 17"
-    if counted[1].notna().all() and counted[0].nunique() == 1:
-        numerals = counted[1].str.lstrip("-") if counted[0].iloc[0].strip() else counted[1]
-        return _from_numbers(pd.Index(pd.to_numeric(numerals)))
+    if (numbers := _counted(text)) is not None:
+        return _from_numbers(numbers)
     for form in TEXT_FORMATS:
         dates = pd.to_datetime(text, format=form, errors="coerce", utc=True)
         if not dates.hasnans:
