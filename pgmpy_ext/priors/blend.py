@@ -14,8 +14,11 @@ class BlendPrior:
     def __init__(self, layout: Layout, sources: list[SourceCounts], balance: float) -> None:
         self.layout = layout
         is_candidate = np.array([source.covers & source.same_parents for source in sources])
-        by_structure = _shares(is_candidate / np.array([[1 + source.arcs_apart] for source in sources]))
-        by_volume = _shares(is_candidate * np.array([[source.size] for source in sources]))
+        arcs_apart = np.array([source.arcs_apart for source in sources])
+        sizes = np.array([source.size for source in sources])
+        # ω is the mean of a share ∝ 1 / (1 + arcs apart) and a share ∝ rows, among a node's candidates.
+        by_structure = _shares(is_candidate / (1 + arcs_apart[:, None]))
+        by_volume = _shares(is_candidate * sizes[:, None])
         self.weights = (1 - balance) * _shares(by_structure + by_volume)  # (sources, nodes)
 
         self.borrowed = np.zeros(layout.size)
@@ -54,6 +57,7 @@ class Blend(Posterior):
 
 
 def _shares(values: Floats) -> Floats:
+    """(sources, nodes), scaled to a sum of one for each node that has any."""
     return values / np.maximum(values.sum(0), 1e-300)
 
 

@@ -19,8 +19,8 @@ from pgmpy_ext.tables.layout import Floats, Ints
 IMPORTANCE = np.array([1, 0.25])
 SMALLEST_TERM = 0.1  # which leaves out the product of two quadratic terms
 INTERCEPT_SCALE = 2.5
-MOST_DIRECTIONS = 12  # of a child without an order; a column takes their cube
-MOST_COEFFICIENTS = 100  # a fit takes their cube
+MOST_DIRECTIONS = 12  # of a child without an order; the time for a column grows with their cube
+MOST_COEFFICIENTS = 100  # the time for a fit grows with their cube
 
 
 class Design(NamedTuple):
@@ -30,7 +30,7 @@ class Design(NamedTuple):
     direction: Ints  # per coefficient, the element of u that it adds to
     features: Floats  # (coefficients, most states of a parent): what it is multiplied by, for each state
     stride: Ints  # per coefficient; its parent's state in a column is column // stride % size
-    size: Ints
+    size: Ints  # per coefficient, its parent's number of states; 1 for an intercept
 
 
 class Basis(NamedTuple):
@@ -74,6 +74,7 @@ def _basis(axis: Axis) -> Basis:
     if isinstance(axis, int):
         contrasts = np.linalg.qr(np.ones((axis, 1)), mode="complete").Q[:, 1:]
         return Basis(contrasts.copy(), np.ones(axis - 1), 1.0)
+    # QR makes the polynomials orthonormal on the states' positions. Its first column is the constant.
     positions = np.linspace(-1, 1, len(axis))[list(axis)]
     polynomials = np.linalg.qr(legvander(positions, len(IMPORTANCE))).Q[:, 1:]
     return Basis(polynomials.copy(), IMPORTANCE, math.sqrt(len(axis) / 2))

@@ -30,22 +30,40 @@ def entropy_posterior(layout: Layout, counts: Floats, epsilon: float) -> Dirichl
     The normal is truncated to [0, 1], then matched to a Beta by mean and variance.
     """
     frequency = layout.normalise(counts)
-    entropy = layout.spread(entr(frequency)) / np.log(np.maximum(1 / layout.uniform, 2))
-    sigma = np.maximum(epsilon * (1 - entropy) / 3, NARROWEST)
-    ends = np.array([-frequency, 1 - frequency]) / sigma
-    density = np.exp(-(ends**2) / 2) / (np.sqrt(2 * np.pi) * (ndtr(ends[1]) - ndtr(ends[0])))
-    shift = density[0] - density[1]
-    mean = frequency + sigma * shift
-    variance = sigma**2 * (1 + ends[0] * density[0] - ends[1] * density[1] - shift**2)
-    alpha = counts + np.where(sigma > NARROWEST, mean * (mean * (1 - mean) / variance - 1), frequency / NARROWEST)
+    n_states = 1 / layout.uniform
+    # σ = ε (1 - entropy / log r) / 3
+    scaled_entropy = layout.spread(entr(frequency)) / np.log(np.maximum(n_states, 2))
+    sigma = np.maximum(epsilon * (1 - scaled_entropy) / 3, NARROWEST)
+    mean, variance = _truncated_moments(frequency, sigma)
+    # α = m (m (1 - m) / v - 1), which is the first parameter of the Beta with the mean m and the variance v
+    matched = mean * (mean * (1 - mean) / variance - 1)
+    alpha = counts + np.where(sigma > NARROWEST, matched, frequency / NARROWEST)
     return Dirichlet(layout, layout.normalise(alpha), layout.spread(alpha))
+
+
+def _truncated_moments(mu: Floats, sigma: Floats) -> tuple[Floats, Floats]:
+    """The mean and the variance of normal(μ, σ²) within [0, 1].
+
+    With the standardised ends a and b, and f = φ / (Φ(b) - Φ(a)), they are μ + σ (f(a) - f(b)) and
+    σ² (1 + a f(a) - b f(b) - (f(a) - f(b))²).
+    """
+    lower = -mu / sigma
+    upper = (1 - mu) / sigma
+    normaliser = np.sqrt(2 * np.pi) * (ndtr(upper) - ndtr(lower))
+    at_lower = np.exp(-(lower**2) / 2) / normaliser
+    at_upper = np.exp(-(upper**2) / 2) / normaliser
+    shift = at_lower - at_upper
+    mean = mu + sigma * shift
+    variance = sigma**2 * (1 + lower * at_lower - upper * at_upper - shift**2)
+    return mean, variance
 
 
 def choose_epsilon(layout: Layout, counts: Floats, folds: int) -> float:
     """The value in `EPSILONS` with the best held-out log-likelihood."""
     held_out = split(layout, counts, folds)
-    scores = [
-        sum(xlogy(test, entropy_posterior(layout, np.maximum(counts - test, 0), e).mean).sum() for test in held_out)
-        for e in EPSILONS
-    ]
-    return EPSILONS[int(np.argmax(np.round(scores, 8)))]
+    scores = np.zeros(len(EPSILONS))
+    for test in held_out:
+        train = np.maximum(counts - test, 0)
+        for k, epsilon in enumerate(EPSILONS):
+            scores[k] += xlogy(test, entropy_posterior(layout, train, epsilon).mean).sum()
+    return EPSILONS[int(scores.round(8).argmax())]  # rounded, so that the smaller value wins a tie

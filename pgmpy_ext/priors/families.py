@@ -17,7 +17,8 @@ class Shapes(NamedTuple):
     starts: Ints  # where its table starts, followed by the end of the last
     n_states: Ints
     n_parents: Ints
-    parent_sizes: Ints  # (nodes, most parents): the number of states of each parent, from the last to the first
+    # (nodes, most parents): the number of states of each parent, from the last to the first, and then padding
+    parent_sizes: Ints
 
 
 class Families(NamedTuple):
@@ -54,7 +55,8 @@ def _ordered(families: list[list[int]], axes: list[Axis] | dict[int, Axis]) -> d
     ordered = {}
     for node, family in enumerate(families):
         family_axes = tuple([axes[k] for k in family])
-        if len(family) > 1 and tuple in map(type, family_axes):
+        has_order = tuple in map(type, family_axes)  # see `Axis`
+        if len(family) > 1 and has_order:
             ordered[node] = family_axes
     return ordered
 

@@ -64,23 +64,23 @@ def _guess_tables(shapes: Shapes, counts: Floats, guesses: Floats) -> None:
         sizes = shapes.parent_sizes[node][:n_parents]
         start = shapes.starts[node]
         table = counts[start : shapes.starts[node + 1]]
-        n_groups = 1
+        n_groups = 1  # the whole table
         n_lines = 0
         for size in sizes:
             n_groups += size
             n_lines += len(table) // (n_states * size)
         pools = Pools(
-            np.zeros((n_groups, n_states)),
-            np.zeros((n_groups, n_states)),
-            np.zeros(n_groups),
-            np.zeros((n_lines, n_states)),
+            group_counts=np.zeros((n_groups, n_states)),
+            group_votes=np.zeros((n_groups, n_states)),
+            group_voters=np.zeros(n_groups),
+            line_votes=np.zeros((n_lines, n_states)),
         )
         place = Place(
-            np.empty(n_parents, np.intp),
-            np.empty(n_parents, np.intp),
-            np.zeros(n_states),
-            np.zeros(n_states),
-            np.zeros((n_parents, n_states)),
+            groups=np.empty(n_parents, np.intp),
+            lines=np.empty(n_parents, np.intp),
+            votes=np.zeros(n_states),
+            overall=np.zeros(n_states),
+            by_parent=np.zeros((n_parents, n_states)),
         )
         parent_weights = np.zeros(n_parents)
         _fill_pools(table, sizes, place, pools)
@@ -156,9 +156,14 @@ def _share_votes(voters: float, pools: Pools, place: Place) -> None:
 @inner
 def _weigh_parents(table: Floats, sizes: Ints, place: Place, pools: Pools, weights: Floats) -> None:
     """Weights in proportion to the likelihood of each column's votes when one parent alone predicts them."""
+    if len(sizes) == 0:
+        return
+    if len(sizes) == 1:
+        weights[0] = 1.0
+        return
     n_states = len(place.votes)
     n_columns = len(table) // n_states
-    for column in range(n_columns if len(sizes) > 1 else 0):
+    for column in range(n_columns):
         voters = saturate(table[column * n_states : (column + 1) * n_states], SATURATION, place.votes)
         if voters == 0:
             continue
@@ -184,7 +189,8 @@ def _guess_columns(
     for column in range(n_columns):
         counts = table[column * n_states : (column + 1) * n_states]
         _locate(column, n_columns, sizes, place)
-        _share_votes(saturate(counts, SATURATION, place.votes), pools, place)
+        voters = saturate(counts, SATURATION, place.votes)
+        _share_votes(voters, pools, place)
         first = start + column * n_states
         end = first + n_states
         _neighbours(pools, place, guesses[NEIGHBOURS][first:end])

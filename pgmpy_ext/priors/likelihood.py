@@ -20,7 +20,7 @@ from pgmpy_ext.priors.components import (
     peak_strength,
     place_peak,
 )
-from pgmpy_ext.priors.guesses import LEAST, N_GUESSES, REGRESSION
+from pgmpy_ext.priors.guesses import LEAST, N_GUESSES
 from pgmpy_ext.tables.layout import Bools, Floats, Ints, Layout
 
 MOST_IN_URN = 60  # rows; the probability of more could underflow
@@ -30,8 +30,8 @@ LEAST_LIKELIHOOD = 1e-130  # beside the best component's, which may have no weig
 class Seen(NamedTuple):
     """The columns that have rows."""
 
-    columns: Ints
-    node: Ints
+    columns: Ints  # their numbers in the layout
+    node: Ints  # of each
     likelihood: Floats  # (columns, components), over that of the best component
     log_best: Floats  # the log-likelihood of that one
 
@@ -47,8 +47,17 @@ class Space(NamedTuple):
 def likelihoods(layout: Layout, counts: Floats, guesses: Floats, has_regression: Bools) -> Seen:
     """`has_regression` is per node. Elsewhere the components around the regression have no meaningful likelihood."""
     columns = np.flatnonzero(np.add.reduceat(counts, layout.column_starts[:-1]))
-    seen = Seen(columns, layout.column_node[columns], np.empty((len(columns), N_COMPONENTS)), np.empty(len(columns)))
-    space = Space(np.empty(N_COMPONENTS), np.empty(N_COMPONENTS), np.empty(layout.cardinality.max()))
+    seen = Seen(
+        columns=columns,
+        node=layout.column_node[columns],
+        likelihood=np.empty((len(columns), N_COMPONENTS)),
+        log_best=np.empty(len(columns)),
+    )
+    space = Space(
+        pseudo_counts=np.empty(N_COMPONENTS),
+        strengths=np.empty(N_COMPONENTS),
+        chances=np.empty(layout.cardinality.max()),
+    )
     _fill_likelihoods(layout.column_starts, counts, guesses, has_regression, space, seen)
     return seen
 
@@ -69,13 +78,17 @@ def _fill_likelihoods(
         if is_whole and rows <= MOST_IN_URN:
             seen.log_best[row] = _by_urn(counts, guesses, first, end, space, out)
         else:
-            n_guesses = N_GUESSES if has_regression[seen.node[row]] else REGRESSION
+            n_guesses = N_GUESSES if has_regression[seen.node[row]] else N_GUESSES - 1  # the regression is last
             seen.log_best[row] = _by_logs(counts, guesses, n_guesses, first, end, rows, space, out)
 
 
 @inner
 def _by_urn(counts: Floats, guesses: Floats, first: int, end: int, space: Space, out: Floats) -> float:
-    """Row by row, as in Pólya's urn. That takes no logs, which are most of the cost of `_by_logs`."""
+    """Fill `out` with each component's likelihood over the best one's, and return the log of the best.
+
+    As in Pólya's urn, each row has the probability (α + earlier rows of its state) / (A + earlier rows). That takes
+    no logs, which are most of the cost of `_by_logs`.
+    """
     n_states = end - first
     for guess in range(N_GUESSES):
         for k in range(N_STRENGTHS):
@@ -108,7 +121,7 @@ def _by_urn(counts: Floats, guesses: Floats, first: int, end: int, space: Space,
 def _by_logs(
     counts: Floats, guesses: Floats, n_guesses: int, first: int, end: int, rows: float, space: Space, out: Floats
 ) -> float:
-    """For any counts, and the components around the first `n_guesses` guesses."""
+    """As `_by_urn`, for any counts, and the components around the first `n_guesses` guesses."""
     n_states = end - first
     for k in range(N_STRENGTHS):
         denominator = log_rising(STRENGTHS[k] * n_states / 2, rows)

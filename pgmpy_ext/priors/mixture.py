@@ -48,7 +48,7 @@ class MixturePrior:
         kinds = weights.kinds_of(self.families.shapes, counts if complete is None else complete)
         mixing = weights.prior_weights(seen, kinds, self.has_regression)
 
-        # Bayes' rule, for the columns that have rows
+        # Bayes' rule, in place, for the columns that have rows. The empty ones keep their node's prior weights.
         n_seen = len(seen.columns)
         joint = mixing[:n_seen]
         joint *= seen.likelihood
@@ -68,6 +68,8 @@ def witnessed_counts(layout: Layout, expected: Floats, complete: Floats) -> Floa
     A fraction of a row on a state that no complete row has mostly echoes the tables that it was imputed from. Taken
     as seen, it would hide that the column is sharp, which would raise the fraction further. The complete rows alone
     would not do: unless cells are missing completely at random, they are a biased sample.
+
+    So such a count N becomes N · N² / (N² + echo²).
     """
     complete_rows = layout.spread(complete)
     echo = ECHO * complete_rows / (complete_rows + FEW_ROWS)

@@ -24,7 +24,7 @@ class Space(NamedTuple):
     seen: Ints  # its columns that have rows
     rows: Floats  # (columns,)
     observed: Floats  # per cell of one parent; a cell is a group and a state
-    expected: Floats
+    expected: Floats  # likewise
     factors: Floats  # per cell of all parents
 
 
@@ -55,7 +55,7 @@ def _rake_tables(shapes: Shapes, counts: Floats, damping: float, space: Space, g
             for state in range(n_states):
                 space.rows[column] += table[column * n_states + state]
             space.seen[n_seen] = column
-            n_seen += space.rows[column] > 0
+            n_seen += space.rows[column] > 0  # an empty column is overwritten by the next
         for k in range(len(guesses)):
             _fit_factors(table, sizes, n_states, space.seen[:n_seen], damping, space, guesses[k][start:end])
             _bend_empty_columns(sizes, n_states, space, guesses[k][start:end])
@@ -74,19 +74,19 @@ def _fit_factors(
                 space.observed[cell] = damping / n_states
                 space.expected[cell] = damping / n_states
             for column in seen:
-                first = column // stride % size * n_states
+                first_cell = column // stride % size * n_states
                 for state in range(n_states):
-                    space.observed[first + state] += table[column * n_states + state]
-                    space.expected[first + state] += space.rows[column] * guess[column * n_states + state]
+                    space.observed[first_cell + state] += table[column * n_states + state]
+                    space.expected[first_cell + state] += space.rows[column] * guess[column * n_states + state]
             ratios = space.observed
             for cell in range(size * n_states):
                 ratios[cell] /= space.expected[cell]
                 earlier = space.factors[first_factor + cell] if sweep else 1.0
                 space.factors[first_factor + cell] = earlier * ratios[cell]
             for column in seen:
-                first = column // stride % size * n_states
+                first_cell = column // stride % size * n_states
                 for state in range(n_states):
-                    guess[column * n_states + state] *= ratios[first + state]
+                    guess[column * n_states + state] *= ratios[first_cell + state]
                 normalise(guess[column * n_states : (column + 1) * n_states])
             stride *= size
             first_factor += size * n_states
@@ -94,17 +94,18 @@ def _fit_factors(
 
 @inner
 def _bend_empty_columns(sizes: Ints, n_states: int, space: Space, guess: Floats) -> None:
+    """Multiply the columns without rows by the `factors` of their groups."""
     n_columns = len(guess) // n_states
     stride = 1
     first_factor = 0
     for size in sizes:
         # A parent's state holds for `stride` columns on end, and its states repeat in turn.
         for first_column in range(0, n_columns, stride):
-            first = first_factor + first_column // stride % size * n_states
+            first_cell = first_factor + first_column // stride % size * n_states
             for column in range(first_column, first_column + stride):
                 if space.rows[column] == 0:
                     for state in range(n_states):
-                        guess[column * n_states + state] *= space.factors[first + state]
+                        guess[column * n_states + state] *= space.factors[first_cell + state]
         stride *= size
         first_factor += size * n_states
     for column in range(n_columns):

@@ -36,11 +36,11 @@ class Fits(NamedTuple):
     """Space for a fit per effect scale."""
 
     scales: Floats
-    modes: Floats
-    covariances: Floats
-    evidence: Floats
-    gradient: Floats
-    step: Floats
+    modes: Floats  # (scales, coefficients)
+    covariances: Floats  # (scales, coefficients, coefficients)
+    evidence: Floats  # (scales,): first in logs, then as weights
+    gradient: Floats  # (coefficients,), for each fit in turn
+    step: Floats  # likewise
 
 
 def regress(axes: tuple[Axis, ...], counts: Floats, out: Floats) -> None:
@@ -69,7 +69,7 @@ def _regress(design: Design, counts: Floats, fits: Fits, column: Column, out: Fl
         saturate(counts[c], SATURATION, column.counts)
         for state in range(len(column.totals)):
             column.totals[state] += column.counts[state]
-    set_offset(design, 0.0, column)
+    set_offset(design, column, left_out=0.0)
     evidence = fits.evidence
     best = -math.inf
     for k in range(len(evidence)):
@@ -95,7 +95,7 @@ def _newton(design: Design, counts: Floats, scale: float, fit: Fit, column: Colu
     reached = -math.inf
     log_determinant = 0.0
     for _ in range(MOST_STEPS):
-        value = _expand(design, counts, scale, fit, column)
+        value = _log_posterior(design, counts, scale, fit, column)
         if value < reached:  # the last step went too far: take half of it back
             for i in range(n_coefficients):
                 fit.step[i] /= 2
@@ -116,13 +116,14 @@ def _newton(design: Design, counts: Floats, scale: float, fit: Fit, column: Colu
 
 
 @inner
-def _expand(design: Design, counts: Floats, scale: float, fit: Fit, column: Column) -> float:
+def _log_posterior(design: Design, counts: Floats, scale: float, fit: Fit, column: Column) -> float:
     """The log posterior at `fit.mode`. Its gradient and negative Hessian are left in `fit`."""
     n_coefficients = len(fit.mode)
     precision = fit.covariance
     value = 0.0
     for i in range(n_coefficients):
-        prior_precision = 1.0 if i < len(column.u) else 1 / scale**2
+        is_intercept = i < len(column.u)
+        prior_precision = 1.0 if is_intercept else 1 / scale**2
         value += (math.log(prior_precision) - prior_precision * fit.mode[i] ** 2) / 2
         fit.gradient[i] = -prior_precision * fit.mode[i]
         for j in range(i):
@@ -133,7 +134,7 @@ def _expand(design: Design, counts: Floats, scale: float, fit: Fit, column: Colu
         if rows == 0:
             continue
         predict(design, c, fit.mode, column)
-        softmax(design, 1.0, column)
+        softmax(design, column, damping=1.0)
         differentiate(design, rows, column)
         for state in range(counts.shape[1]):
             if column.counts[state] > 0:
@@ -164,15 +165,15 @@ def _add_predictions(design: Design, counts: Floats, fit: Fit, column: Column, w
                 column.covariance[design.direction[i], design.direction[j]] += term
         rows = saturate(counts[c], SATURATION, column.counts)
         if rows > 0:
-            softmax(design, 1.0, column)
+            softmax(design, column, damping=1.0)
             differentiate(design, rows, column)
             leave_out(column)
-            set_offset(design, 1.0, column)
+            set_offset(design, column, left_out=1.0)
         variance = 0.0  # v, the mean variance of the difference between two states' logits
         for a in range(n_directions):
             variance += 2 * column.covariance[a, a] / (len(column.p) - 1)
-        softmax(design, 1 / math.sqrt(1 + math.pi * variance / 8), column)
+        softmax(design, column, damping=1 / math.sqrt(1 + math.pi * variance / 8))
         for state in range(len(column.p)):
             out[c, state] += weight * column.p[state]
         if rows > 0:
-            set_offset(design, 0.0, column)
+            set_offset(design, column, left_out=0.0)

@@ -16,7 +16,7 @@ class Column(NamedTuple):
     """Working space for one column at a time."""
 
     x: Floats  # (coefficients,): its features
-    u: Floats  # (directions,)
+    u: Floats  # (directions,): its logits along each direction
     p: Floats  # (states,): the softmax of its logits
     counts: Floats  # (states,): N, its counts, scaled down if they are many
     offset: Floats  # (states,): the part of its logits that lies outside the directions
@@ -45,7 +45,7 @@ def column_for(design: Design) -> Column:
 
 
 @inner
-def set_offset(design: Design, left_out: float, column: Column) -> None:
+def set_offset(design: Design, column: Column, left_out: float) -> None:
     """Fill in the offset: the log of the child's overall counts less `left_out` times N, off the directions.
 
     It gives a child with many states its jagged overall shape, at less cost than an intercept for each state.
@@ -74,8 +74,8 @@ def predict(design: Design, c: int, coefficients: Floats, column: Column) -> Non
 
 
 @inner
-def softmax(design: Design, damping: float, column: Column) -> None:
-    """Fill in p from u."""
+def softmax(design: Design, column: Column, damping: float) -> None:
+    """Fill in p = softmax(damping · B u + offset)."""
     p = column.p
     largest = -math.inf
     for state in range(len(p)):

@@ -12,7 +12,8 @@ from pgmpy_ext.tables.layout import Bools, Floats, Ints, Layout
 
 # Each subset is tried at each closeness κ: the most rows per column that it can count for.
 CLOSENESS = np.array([4, 16, 64, 256, 1e12, 16, 128])
-SHIFTED = np.array([0, 0, 0, 0, 0, 1, 1])  # 1 where its tables are first moved to the target's base rates
+# Per closeness, which of a subset's two `prior_means` it takes: 1 for the one moved to the target's base rates
+SHIFTED = np.array([0, 0, 0, 0, 0, 1, 1])
 LEAST_STRENGTH = 2.0  # what a subset's estimate counts for in a column for which it has no rows
 SHIFT_DAMPING = 4.0  # rows that speak against a shift
 
@@ -43,15 +44,18 @@ class Sources:
     Attributes
     ----------
     covers : (sources, nodes), whether the source has rows for the node's whole family.
+    log_odds : (sources, nodes), the prior log odds that the source's own graph leaves it.
+    log_marginal : per source and node, the log probability of its rows by themselves.
     """
 
     def __init__(self, own: MixturePrior, sources: list[SourceCounts]) -> None:
         self.own = own
-        self.layout = layout = own.layout
+        layout = own.layout
+        self.layout = layout
         self.sources = sources
         self.covers = np.array([source.covers & (per_node(layout, source.counts) > 0) for source in sources])
         self.log_odds = np.where([source.same_parents for source in sources], 0, np.log(OTHER_PARENTS))
-        self.alone = [self._predict(source.counts, np.zeros(layout.size)) for source in sources]
+        self.log_marginal = [self._predict(source.counts, np.zeros(layout.size)) for source in sources]
 
     def all_subsets(self) -> list[Subset]:
         """Every subset but the empty one."""
@@ -60,7 +64,8 @@ class Sources:
         for size in range(1, len(numbers) + 1):
             for chosen in combinations(numbers, size):
                 members = np.isin(numbers, chosen)[:, None].repeat(len(self.layout.nodes), axis=1)
-                subsets.append(self._pool(members, (members & self.covers).sum(0) == size))
+                all_cover = (members & self.covers).sum(0) == size
+                subsets.append(self._pool(members, tried=all_cover))
         return subsets
 
     def best_subsets(self, counts: Floats) -> list[Subset]:
@@ -69,12 +74,13 @@ class Sources:
         merit = self._merit(counts)
         descending = -np.sort(-merit, axis=0)
         powers = GROWTH ** np.arange(np.log(n_sources) / np.log(GROWTH) + 1)
+        sizes = np.unique(np.minimum(powers.round().astype(int), n_sources))
         previous = np.zeros_like(self.covers)
         subsets = []
-        for size in np.unique(np.minimum(powers.round().astype(int), n_sources)):
+        for size in sizes:
             # Sources that tie enter together, so their order in the list does not matter.
             members = (merit >= descending[size - 1]) & self.covers
-            subsets.append(self._pool(members, (members != previous).any(0)))
+            subsets.append(self._pool(members, tried=(members != previous).any(0)))
             previous = members
         return subsets
 
@@ -87,7 +93,7 @@ class Sources:
             if centre is None:  # a rough estimate will do for a ranking: each column gets one row like the margin
                 margin = np.bincount(layout.state_group, source.counts)[layout.state_group]
                 centre = layout.normalise(source.counts + layout.normalise(margin + layout.uniform))
-            means = np.array([centre, shift(centre, counts, layout.state_group, layout.entry_column)])
+            means = prior_means(layout, centre, counts)
             fits[k] = logsumexp(log_evidence(layout, counts, means, layout.totals(source.counts)), axis=0)
         best = np.where(self.covers, fits, -np.inf).max(0)
         behind = np.where(self.covers, fits - best, 0)
@@ -96,10 +102,12 @@ class Sources:
         return np.where(self.covers, merit.round(9), -np.inf)
 
     def _pool(self, members: Bools, tried: Bools) -> Subset:
+        """The subset with these members (sources, nodes), as a hypothesis for the nodes where it is `tried`."""
         layout = self.layout
         pooled = np.zeros(layout.size)
         for k in np.flatnonzero(members.any(1)):
             pooled += self.sources[k].counts * members[k, layout.entry_node]
+        # log(M / (M + ENOUGH_ROWS)), where the subset has M rows for the node
         volume = -np.log1p(ENOUGH_ROWS / (per_node(layout, pooled) + 1e-9))
         return Subset(
             members=members,
@@ -130,7 +138,7 @@ class Sources:
         total = np.zeros(len(size))
         for k in np.flatnonzero((members & (size > 1)).any(1)):
             counts = self.sources[k].counts
-            factor = self._predict(counts, np.maximum(pooled - counts, 0)) - self.alone[k]
+            factor = self._predict(counts, np.maximum(pooled - counts, 0)) - self.log_marginal[k]
             total += members[k] * factor.clip(-MOST_DISAGREEMENT, MOST_DISAGREEMENT)
         return np.where(size == 2, total / 2, total)  # two members have the same factor, which counts once
 
@@ -167,8 +175,13 @@ def shift(centre: Floats, counts: Floats, state_group: Ints, entry_column: Ints)
     return shifted / np.bincount(entry_column, shifted)[entry_column]
 
 
+def prior_means(layout: Layout, centre: Floats, counts: Floats) -> Floats:
+    """(2, entries): a subset's centre as it is, and shifted to the base rates of `counts`. `SHIFTED` indexes them."""
+    return np.array([centre, shift(centre, counts, layout.state_group, layout.entry_column)])
+
+
 def log_evidence(layout: Layout, counts: Floats, means: Floats, rows: Floats) -> Floats:
-    """(closeness, nodes): the log probability of the target's rows. `means` is a subset's centre, then its shift."""
+    """(closeness, nodes): the log probability of the target's rows, given a subset's `prior_means` and `rows`."""
     from pgmpy_ext.priors.likelihood import log_marginals
 
     by_column = [

@@ -20,6 +20,7 @@ from pgmpy_ext.priors.subsets import (
     Subset,
     log_evidence,
     per_node,
+    prior_means,
     shift,
     strengths,
 )
@@ -47,7 +48,8 @@ class TransferPrior:
         self.layout = layout
         self.own = MixturePrior(layout)
         self.sources = Sources(self.own, sources)
-        self._cache: tuple[bytes, list[Subset]] | None = None
+        self._kept: list[Subset] = []
+        self._kept_for: bytes | None = None
 
     def update(self, counts: Floats, complete: Floats | None = None) -> "TransferPosterior":
         """The posterior for these counts of the target.
@@ -61,33 +63,38 @@ class TransferPrior:
         witnessed = counts if complete is None else witnessed_counts(layout, counts, complete)
         complete = counts if complete is None else complete
         subsets = self._subsets(complete)
-        means = np.array(
-            [[s.centre, shift(s.centre, counts, layout.state_group, layout.entry_column)] for s in subsets]
-        )
+        means = np.array([prior_means(layout, subset.centre, counts) for subset in subsets])
         evidence = np.array([log_evidence(layout, witnessed, mean, s.rows) for mean, s in zip(means, subsets)])
-        observed_share = (per_node(layout, complete) / np.maximum(per_node(layout, witnessed), 1e-300)).clip(max=1)
+        complete_rows = per_node(layout, complete)
+        observed_share = (complete_rows / np.maximum(per_node(layout, witnessed), 1e-300)).clip(max=1)
         log_factors = (evidence - own.evidence) * observed_share
-        hypotheses = _weigh(subsets, self.sources.covers, log_factors, per_node(layout, complete))
+        hypotheses = _weigh(subsets, self.sources.covers, log_factors, complete_rows)
         return TransferPosterior(own, self.sources.sources, subsets, means, hypotheses)
 
     def _subsets(self, complete: Floats) -> list[Subset]:
         """The subsets to try. They are kept for as long as all that they depend on stays the same."""
         is_ranked = len(self.sources.sources) > ALL_SUBSETS
         key = complete.tobytes() if is_ranked else b""
-        if self._cache is None or self._cache[0] != key:
-            self._cache = key, self.sources.best_subsets(complete) if is_ranked else self.sources.all_subsets()
-        return self._cache[1]
+        if key != self._kept_for:
+            self._kept = self.sources.best_subsets(complete) if is_ranked else self.sources.all_subsets()
+            self._kept_for = key
+        return self._kept
 
 
 def _weigh(subsets: list[Subset], covers: Bools, log_factors: Floats, rows: Floats) -> Hypotheses:
     """The hypotheses' posterior, from their log Bayes factors over no transfer (subsets, closeness, nodes).
 
     How reliable each source is, how close sources tend to be and how often none helps are shared by all nodes,
-    and fitted by EM.
+    and fitted by EM. With those, the hypotheses' priors are
+
+        no transfer             none_helps
+        a subset and a κ        (1 - none_helps) · closeness[κ] · choice[subset]
+
+    where choice ∝ exp(the subset's log_prior) · Π over its members of reliability / (1 - reliability).
     """
     members = np.array([subset.members for subset in subsets], float)  # (subsets, sources, nodes)
-    log_prior = np.array([subset.log_prior for subset in subsets])
-    is_served = np.isfinite(log_prior).any(0)
+    log_prior = np.array([subset.log_prior for subset in subsets])  # (subsets, nodes)
+    is_served = np.isfinite(log_prior).any(0)  # by some subset
     is_informative = is_served & (rows > 0)
 
     log_likelihood = log_factors + np.array([subset.log_odds for subset in subsets])[:, None]
@@ -103,14 +110,17 @@ def _weigh(subsets: list[Subset], covers: Bools, log_factors: Floats, rows: Floa
     closeness = np.full(len(CLOSENESS), 1 / len(CLOSENESS))
     none_helps = 0.5
     for _ in range(STEPS):
+        # Expectation: each node's posterior over the hypotheses
         log_choice = np.maximum(log_prior + np.log(reliability / (1 - reliability)) @ members, -1e300)
         choice = np.exp(log_choice - log_choice.max(0)) + 1e-200
-        borrowing = (choice / choice.sum(0))[:, None] * ((1 - none_helps) * closeness[:, None]) * likelihood
+        choice /= choice.sum(0)
+        borrowing = choice[:, None] * ((1 - none_helps) * closeness[:, None]) * likelihood
         alone = none_helps * likelihood_alone
         marginal = alone + borrowing.sum((0, 1))
         borrowing /= marginal
         alone /= marginal
 
+        # Maximisation: each shared value is a smoothed frequency over the nodes that have both rows and sources
         used = borrowing * is_informative
         times_used = np.einsum("hn,hsn->s", used.sum(1), members)
         times_offered = covers @ used.sum((0, 1))
@@ -126,7 +136,7 @@ class TransferPosterior(Posterior):
     Attributes
     ----------
     own : the posterior without transfer.
-    means : (subsets, 2, entries), each subset's centre as it is and shifted to the target's base rates.
+    means : (subsets, 2, entries), each subset's `prior_means`.
     """
 
     def __init__(
@@ -142,8 +152,8 @@ class TransferPosterior(Posterior):
         self.rows = self.layout.totals(self.counts)
         self.mean = self._mean()
 
-    def _shares(self) -> Iterator[tuple[Floats, Floats]]:
-        """Per subset, weight / (strength + rows) and that times strength, both of shape (closeness, columns)."""
+    def _factors(self) -> Iterator[tuple[Floats, Floats]]:
+        """Per subset, what the counts and what the prior mean are multiplied by in `_mean`: (closeness, columns)."""
         for subset, weights in zip(self.subsets, self.hypotheses.borrowing):
             strength = strengths(subset.rows)
             per_count = weights.take(self.layout.column_node, 1) / (strength + self.rows)
@@ -153,7 +163,7 @@ class TransferPosterior(Posterior):
         """Σ weight · (strength · prior mean + count) / (strength + rows), beside the share of no transfer."""
         layout = self.layout
         mean = self.hypotheses.alone[layout.entry_node] * self.own.mean
-        for (per_count, borrowed), (centre, shifted) in zip(self._shares(), self.means):
+        for (per_count, borrowed), (centre, shifted) in zip(self._factors(), self.means):
             mean += per_count.sum(0)[layout.entry_column] * self.counts
             mean += ((1 - SHIFTED) @ borrowed)[layout.entry_column] * centre
             mean += (SHIFTED @ borrowed)[layout.entry_column] * shifted
@@ -178,20 +188,23 @@ class TransferPosterior(Posterior):
         shapes = canonical_families(self.layout, selection.nodes).shapes
         own_parameters = self.own.parameters(selection, rng)
         counts = self.counts[selection.entries, None]
-        centres = self.means[:, 0, selection.entries]
+        centres = np.array([subset.centre[selection.entries] for subset in self.subsets])
         strength = np.array([strengths(subset.rows[selection.columns]) for subset in self.subsets])
         # (nodes, hypotheses): by subset and then by closeness, with no transfer last
         weights = np.vstack([*self.hypotheses.borrowing, self.hypotheses.alone]).T[selection.nodes]
+        # Per entry, as indices into arrays that become (entries, draws)
         entry = np.arange(len(counts))[:, None]
         column = selection.entry_column[:, None]
         node = selection.column_node[selection.entry_column]
 
         def parameters(resampled: Floats, n: int) -> Floats:
-            hypothesis = draw_categories(weights, n, rng)
+            hypothesis = draw_categories(weights, n, rng)  # (nodes, draws)
             is_alone = hypothesis == weights.shape[1] - 1
             subset, closeness = np.divmod(np.where(is_alone, 0, hypothesis), len(CLOSENESS))
-            needed, place = np.unique(2 * subset + SHIFTED[closeness], return_inverse=True)
-            means = _draw_means(centres[needed // 2], needed % 2 == 1, resampled, selection, shapes, rng)
+            # Only the pairs of a subset and a shift that came up need their means drawn.
+            pairs, place = np.unique(2 * subset + SHIFTED[closeness], return_inverse=True)
+            pair_subset, pair_shifted = np.divmod(pairs, 2)
+            means = _draw_means(centres[pair_subset], pair_shifted == 1, resampled, selection, shapes, rng)
             prior_mean = means[place.reshape(subset.shape)[node], entry]
             borrowed = strength[subset[node], closeness[node], column] * prior_mean + counts
             return np.where(is_alone[node], own_parameters(resampled, n), borrowed)
@@ -201,14 +214,15 @@ class TransferPosterior(Posterior):
     def source_weights(self) -> Floats:
         """(nodes, sources): each source's share of the estimate. What is left of 1 is the target's own.
 
-        A subset's share of a column is split by its members' rows. Columns count by their rows on either side.
+        A subset's share of a column is split by its members' rows. Members without rows share equally.
+        A column's importance is its rows in the target plus its mean rows in the sources.
         """
         layout = self.layout
         importance = self.rows + sum(layout.totals(source.counts) for source in self.sources) / len(self.sources)
-        per_row = []
-        for subset, (_, borrowed) in zip(self.subsets, self._shares()):
-            size = subset.members.sum(0)[layout.column_node]
-            per_row.append(importance * borrowed.sum(0) / np.maximum(subset.rows + 1e-9 * size, 1e-9))
+        per_row = []  # per subset and column: importance · the subset's share of the column / its rows
+        for subset, (_, borrowed) in zip(self.subsets, self._factors()):
+            n_members = subset.members.sum(0)[layout.column_node]
+            per_row.append(importance * borrowed.sum(0) / np.maximum(subset.rows + 1e-9 * n_members, 1e-9))
         weights = np.zeros((len(layout.nodes), len(self.sources)))
         for k, source in enumerate(self.sources):
             rows = layout.totals(source.counts) + 1e-9

@@ -59,6 +59,7 @@ def prior_weights(seen: Seen, kinds: Ints, has_regression: Bools) -> Floats:
 
     A column's own part in its node's weights is left out.
     """
+    # Rare events form a second group, whose weights are dropped, so that the network's owe nothing to them.
     is_rare = (kinds == RARE_EVENT).astype(np.intp)
     network, _ = _pool(seen, is_rare, np.array([START, START]), NETWORK_INERTIA, NETWORK_STEPS)
 
@@ -69,12 +70,12 @@ def prior_weights(seen: Seen, kinds: Ints, has_regression: Bools) -> Floats:
     starts[RARE_EVENT] = START * NOT_A_GATE_FACTORS
     starts /= starts.sum(1, keepdims=True)
     # Each kind has a twin for the nodes that have a regression.
-    kinds = kinds + N_KINDS * has_regression
-    by_kind = _pool(seen, kinds, np.concatenate([starts, starts + REGRESSION_START]), KIND_INERTIA, KIND_STEPS)
+    group = kinds + N_KINDS * has_regression
+    by_kind = _pool(seen, group, np.concatenate([starts, starts + REGRESSION_START]), KIND_INERTIA, KIND_STEPS)
 
-    by_node = _pool(seen, np.arange(len(kinds)), by_kind[kinds], NODE_INERTIA, NODE_STEPS - 1)
+    by_node = _pool(seen, np.arange(len(kinds)), by_kind[group], NODE_INERTIA, NODE_STEPS - 1)
     weights = np.empty((len(seen.node) + len(kinds), N_COMPONENTS))
-    _last_step(seen, NODE_INERTIA * by_kind[kinds], by_node, weights)
+    _last_step(seen, NODE_INERTIA * by_kind[group], by_node, weights)
     return weights
 
 
@@ -104,7 +105,10 @@ def _expectation_maximisation(
 
 @filler
 def _last_step(seen: Seen, anchor: Floats, weights: Floats, out: Floats) -> None:
-    """One more step of EM for the nodes, after which each column takes its own term out again."""
+    """One more step of EM for the nodes, after which each column takes its own term out again.
+
+    `anchor` is inertia · start. It and `weights` are (nodes, components), and `out` is as `prior_weights` returns it.
+    """
     sums = out[len(seen.node) :]
     for node in range(len(anchor)):
         for k in range(N_COMPONENTS):
@@ -122,6 +126,7 @@ def _last_step(seen: Seen, anchor: Floats, weights: Floats, out: Floats) -> None
 
 @inlined
 def _add_posterior(factor: float, weights: Floats, likelihood: Floats, sums: Floats) -> None:
+    """Add `factor` times each component's posterior probability in one column."""
     marginal = 0.0
     for k in range(len(weights)):
         marginal += weights[k] * likelihood[k]
