@@ -56,6 +56,7 @@ def pooled_measurements(training: Training) -> dict[Hashable, Floats]:
 
 
 def _source_numbers(name: Hashable, data: Any, required: bool) -> Floats | None:
+    """A source's column as numbers, all NaN if it has none. Other values give None, or an error if `required`."""
     if name not in data.columns or data[name].isna().all():
         return np.full(len(data), np.nan)
     series = data[name]
@@ -106,12 +107,12 @@ def fitted_discretizer(discretizer: Discretizer, training: Training, pooled: dic
     variable = Variable(target.name, target.values)
     codes = [target.codes]
     for frame in frames:
-        has_class = target.name in frame.columns
-        codes.append(
-            matched(read_column(target.name, frame[target.name]), variable) if has_class else np.full(len(frame), HOLE)
-        )
+        if target.name in frame.columns:
+            codes.append(matched(read_column(target.name, frame[target.name]), variable))
+        else:
+            codes.append(np.full(len(frame), HOLE))
     classes = pd.Categorical.from_codes(np.concatenate(codes), classes.categories)
-    data = training.data.reset_index(drop=True).reindex(range(len(classes)))
+    data = training.data.reset_index(drop=True).reindex(range(len(classes)))  # empty rows for the sources'
     for name, values in pooled.items():
         data[name] = values
     return clone(discretizer).fit(data, classes)
@@ -146,7 +147,9 @@ def read_cases(data: pd.DataFrame, variables: Sequence[Variable], discretizer: D
     for variable, row in zip(variables, codes):
         column = discretizer.read_column(variable.name, data[variable.name])
         row[:] = matched(column, variable)
-        if unseen := [column.values[code] for code in np.unique(column.codes[(row == HOLE) & (column.codes != HOLE)])]:
+        is_unseen = (row == HOLE) & (column.codes != HOLE)
+        if is_unseen.any():
+            unseen = [column.values[code] for code in np.unique(column.codes[is_unseen])]
             warn(
                 f"{variable.name!r} has {listing(unseen, 5)}, which the fit never saw, so those cells count as holes."
                 f"{near_match(unseen[0], variable.states)}"

@@ -16,10 +16,9 @@ from pgmpy_ext.classifier.weighting import weighted_terms
 from pgmpy_ext.tables.layout import Floats, Ints
 
 TRUST = 0.5  # the power of the held-out likelihood; below 1 because the rows' held-out fits overlap
-SHARES = np.linspace(0, 1, 5)  # of the weighted terms, beside the ridge regression
-SHARE_PRIOR = np.array([0.6, 1, 1, 0.7, 0.4])
-SCALES = np.array([0.1, 0.8, 1, 1.25])  # of all effects together
-SCALE_PRIOR = np.array([0.7, 0.7, 1, 0.7])
+# The values that are tried, each with its prior weight.
+SHARE_PRIOR = {0.0: 0.6, 0.25: 1.0, 0.5: 1.0, 0.75: 0.7, 1.0: 0.4}  # of the weighted terms, beside the ridge regression
+SCALE_PRIOR = {0.1: 0.7, 0.8: 0.7, 1.0: 1.0, 1.25: 0.7}  # of all effects together
 MOST_POOLS = 3  # with sources; each costs a fit
 POOLING_PRIOR = 30.0  # the odds that all sources are worth pooling, against any smaller pool
 WIDE_PENALTY = 0.8  # intervals use this quantile of the coefficients' variance, since too small a one hides doubt
@@ -30,10 +29,19 @@ class Pooled:
     """The fit to the target's rows and those of some sources. The experts' held-out logits are for the target's."""
 
     experts: list[Expert]  # the weighted terms and the ridge regression
-    weights: Floats
+    weights: Floats  # of those two
     ridge: Ridge
-    wide_fit: RidgeFit
+    wide_fit: RidgeFit  # at the penalty that the intervals use
     link_variance: float
+
+
+@dataclass
+class Mix:
+    """Weights of logits, which sum to one."""
+
+    rates: float  # negative where the effects are scaled up
+    terms: float
+    ridge_fits: Floats  # by penalty
 
 
 def fit_scores(forest: Forest, cases: Cases, rng: np.random.Generator) -> tuple[Scores, Doubt]:
@@ -44,7 +52,7 @@ def fit_scores(forest: Forest, cases: Cases, rng: np.random.Generator) -> tuple[
     alone = np.eye(len(fits))
     candidates = np.vstack([alone, (alone[1:] + alone[0]) / 2])
     prior = np.ones(len(candidates))
-    prior[len(fits) - 1] = POOLING_PRIOR
+    prior[len(fits) - 1] = POOLING_PRIOR  # the last pool has all sources
     held_out = np.array([blend.held_out for blend in blends])
     pool_weights = _posterior(candidates, prior, held_out, cases.classes[cases.sites == 0]) @ candidates
     scores = combined(blends, pool_weights).scores
@@ -62,30 +70,35 @@ def _fit_pool(forest: Forest, cases: Cases) -> Pooled:
     terms, link_variance = weighted_terms(forest, cases)
     ridge = Ridge(forest, cases)
     path = ridge.path()
-    offset = cases.log_rates[cases.sites]
+    no_effects = Scores(cases.log_rates[0], np.zeros_like(terms.scores.states), np.zeros_like(terms.scores.cells))
+    rates = Expert(no_effects, cases.log_rates[cases.sites])
+    ridge_fits = [fit.expert for fit in path]
+    mix = _best_mix(rates, terms, ridge_fits, cases.classes)
 
-    grid = np.array(list(product(range(len(path)), range(len(SHARES)), range(len(SCALES)))))
-    penalty, share, scale = grid.T
-    candidates = np.zeros((len(grid), 2 + len(path)))  # weights of the base rates, the terms and each ridge fit
-    candidates[:, 0] = 1 - SCALES[scale]
-    candidates[:, 1] = SCALES[scale] * SHARES[share]
-    candidates[np.arange(len(grid)), 2 + penalty] = SCALES[scale] * (1 - SHARES[share])
-    held_out = np.array([offset, terms.held_out, *(fit.expert.held_out for fit in path)])
-    posterior = _posterior(candidates, SHARE_PRIOR[share] * SCALE_PRIOR[scale], held_out, cases.classes)
-
-    # Each expert is scaled about the base rates, so that the two weights sum to one.
-    weights = posterior @ candidates
-    overall = 1 - weights[0]
-    by_penalty = (weights[2:] + 1e-12) / (weights[2:] + 1e-12).sum()
-    rates = Expert(Scores(cases.log_rates[0], 0 * terms.scores.states, 0 * terms.scores.cells), offset)
+    # The base rates' weight goes into both experts alike, so that their own two weights sum to one.
+    scale = 1 - mix.rates
+    by_penalty = mix.ridge_fits + 1e-12  # all may have underflowed
     experts = []
-    for expert in (terms, combined([fit.expert for fit in path], by_penalty)):
-        scaled = combined([rates, expert], np.array([1 - overall, overall]))
+    for expert in (terms, combined(ridge_fits, by_penalty / by_penalty.sum())):
+        scaled = combined([rates, expert], np.array([mix.rates, scale]))
         experts.append(Expert(scaled.scores, scaled.held_out[cases.sites == 0]))
-    wide_fit = path[softmax([fit.log_evidence for fit in path]).cumsum().searchsorted(WIDE_PENALTY)]
-    return Pooled(
-        experts, np.array([weights[1], overall - weights[1]]) / overall, ridge, wide_fit, weights[1] * link_variance
-    )
+    weights = np.array([mix.terms, scale - mix.terms]) / scale
+    penalty_posterior = softmax([fit.log_evidence for fit in path])
+    wide_fit = path[penalty_posterior.cumsum().searchsorted(WIDE_PENALTY)]
+    return Pooled(experts, weights, ridge, wide_fit, mix.terms * link_variance)
+
+
+def _best_mix(rates: Expert, terms: Expert, ridge_fits: list[Expert], classes: Ints) -> Mix:
+    """The posterior mean weights of (1 − scale) · rates + scale · (share · terms + (1 − share) · a ridge fit)."""
+    candidates = []
+    prior = []
+    for one_fit in np.eye(len(ridge_fits)):
+        for share, scale in product(SHARE_PRIOR, SCALE_PRIOR):
+            candidates.append([1 - scale, scale * share, *(scale * (1 - share) * one_fit)])
+            prior.append(SHARE_PRIOR[share] * SCALE_PRIOR[scale])
+    held_out = np.array([expert.held_out for expert in (rates, terms, *ridge_fits)])
+    weights = _posterior(np.array(candidates), np.array(prior), held_out, classes) @ candidates
+    return Mix(rates=weights[0], terms=weights[1], ridge_fits=weights[2:])
 
 
 def _posterior(candidates: Floats, prior: Floats, held_out: Floats, classes: Ints) -> Floats:

@@ -109,17 +109,20 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
 
         tuned = None
         estimator = None
-        encoded = encode_sites(training, discretizer) if graph is None else None
-        if is_tuned and encoded and encoded.dataset.variables:  # with no finding, there is only the class to estimate
+        if graph is not None:
+            model = graph
+        elif not (encoded := encode_sites(training, discretizer)).dataset.variables:
+            model = own_network.class_alone(training.target.name)
+        elif is_tuned:
             # numpy and scipy each keep threads, which on matrices this small only get in each other's way.
             with _thread_pools().limit(limits=1, user_api="blas"):
                 tuned = tuned_network(encoded, pooled, rng)
-            network = tuned.network
-            model = to_model(network)
+            model = to_model(tuned.network)
         else:
-            model = tree_augmented_graph(encoded, pooled, rng) if encoded else graph
+            model = tree_augmented_graph(encoded, pooled, rng)
+        if tuned is None:
             estimator = own_network.fit_tables(model, self.estimator, training, discretizer)
-            network = network_of(model)
+        network = tuned.network if tuned else network_of(model)
         target = network.layout.number[training.target.name]
         check_classes(network.layout.variables[target])
 
@@ -189,7 +192,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         columns = grid([None, self.class_name_], [BOUNDS, in_order(layout.states[self._target])])
         if self._tuned is not None:
             estimate = checked_posteriors(self._network, codes, self._target, index)
-            bounds = self._tuned.doubt.bounds(codes[1:], estimate, level)
+            bounds = self._tuned.doubt.bounds(codes[1:], estimate, level)  # the class is node 0
             return pd.DataFrame(np.hstack([estimate, bounds[:, 0], bounds[:, 1]]), index, columns)
         if not hasattr(self, "posterior_"):
             raise ValueError(self._no_posterior())

@@ -32,6 +32,7 @@ def contributions(network: Network, codes: Ints, target: int, explained: Ints) -
         logits = np.broadcast_to(baseline, is_explained.shape)
         reached = result[:, target]
         for nodes, part in parts[::direction]:
+            # Groups are independent given the class, so what a finding does to the logits depends only on its own.
             shown = np.full((len(nodes) + 1, codes.shape[1]), HOLE, codes.dtype)
             before = _log_posteriors(part, shown[:, :1], 0)
             for place, node in list(enumerate(nodes, 1))[::direction]:
@@ -39,8 +40,9 @@ def contributions(network: Network, codes: Ints, target: int, explained: Ints) -
                 after = _log_posteriors(part, shown, 0)
                 logits = logits + np.where(codes[node, :, None] == HOLE, 0, after - before)
                 before = after
-                result[:, node] += (log_odds(logits) - reached) / 2
+                previous = reached
                 reached = log_odds(logits)
+                result[:, node] += (reached - previous) / 2
     return result
 
 

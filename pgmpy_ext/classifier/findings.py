@@ -14,10 +14,12 @@ from pgmpy_ext.tables.layout import Bools, Floats, Ints, starts_of
 N_FOLDS = 5  # more were slower and no better
 # Counts are kept for subsets of the rows: without each fold, without each pair of folds, and last with all of them.
 LEFT_OUT = [*map(set, combinations_with_replacement(range(N_FOLDS), 2)), set()]
+# (subsets, folds): 1 where a subset has the fold.
 INCLUDES = np.array([[fold not in left_out for fold in range(N_FOLDS)] for left_out in LEFT_OUT], float)
+# (folds, folds): the subset without both. The diagonal has those without one.
 WITHOUT = np.array([[LEFT_OUT.index({one, other}) for one in range(N_FOLDS)] for other in range(N_FOLDS)])
 ALL_ROWS = len(LEFT_OUT) - 1
-PSEUDO_COUNT = 0.5
+PSEUDO_COUNT = 0.5  # Jeffreys' prior
 
 
 class Findings:
@@ -28,6 +30,7 @@ class Findings:
     owner : for each state, its finding.
     ordered : for each finding, whether it has three or more states that run from low to high.
     nominal : for each finding, whether its states may differ in any way, whatever their order.
+        Numbers without a declared order are both, since they may be codes.
     share : for each state, its smoothed share of the rows.
     rank : for each state, the share of rows below its middle.
     score : for each state of an ordered finding, a standardised number; otherwise 0.
@@ -43,8 +46,9 @@ class Findings:
         self.ordered = np.array([known or v.ranks is not None for known, v in zip(declared, dataset.variables)])
         self.ordered &= self.cardinality > 2
         self.nominal = ~(self.ordered & declared)
-        self.share = self.shares(self.states_of(dataset.codes))
-        self.rank = self.share.cumsum() - self.share / 2 - self.owner
+        counts = self.counts(self.states_of(dataset.codes)) + PSEUDO_COUNT
+        self.share = counts / self.totals(counts)
+        self.rank = self.share.cumsum() - self.share / 2 - self.owner  # each earlier finding has added 1 to the sum
         # Halfway between the values, which suit a linear effect, and their normal scores, which resist outliers.
         normal_scores = self._standardised(ndtri(self.rank.clip(1e-9, 1 - 1e-9)))
         typical = (np.arange(self.hole) - self.starts[self.owner]).astype(float)
@@ -71,10 +75,9 @@ class Findings:
         """For each state, the sum of `values` over all states of its finding."""
         return np.add.reduceat(values, self.starts[:-1], axis).take(self.owner, axis)
 
-    def shares(self, states: Ints) -> Floats:
-        """Each state's smoothed share of these rows."""
-        counts = np.bincount(states.ravel(), minlength=self.hole + 1)[:-1].astype(float) + PSEUDO_COUNT
-        return counts / self.totals(counts)
+    def counts(self, states: Ints) -> Floats:
+        """How many of these rows have each state."""
+        return np.bincount(states.ravel(), minlength=self.hole + 1)[:-1].astype(float)
 
     def centred(self, values: Floats) -> Floats:
         """Values (states, ...) less their finding's mean."""
@@ -105,10 +108,11 @@ class Cases:
     @classmethod
     def dealt(cls, states: Ints, classes: Ints, sites: Ints, n_classes: int, rng: np.random.Generator) -> "Cases":
         """The cases, with each site's classes spread evenly over the folds. The order of the rows plays no part."""
-        order = np.lexsort([classes, *states.T, sites])
-        order = order[rng.permutation(len(order))]
+        by_content = np.lexsort([classes, *states.T, sites])
+        order = by_content[rng.permutation(len(classes))]
+        by_site_and_class = np.lexsort([classes[order], sites[order]])
         folds = np.empty(len(order), np.intp)
-        folds[np.lexsort([classes[order], sites[order]])] = np.arange(len(order)) % N_FOLDS
+        folds[by_site_and_class] = np.arange(len(order)) % N_FOLDS
         return cls(states[order], classes[order], sites[order], folds, n_classes)
 
     def __len__(self) -> int:

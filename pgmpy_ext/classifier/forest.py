@@ -35,8 +35,9 @@ class Levels:
         self.local = local  # for each state, its level within its finding; -1 for a hole
         self.cardinality = np.maximum.reduceat(local[:-1], findings.starts[:-1]) + 1
         self.owner = np.repeat(np.arange(len(findings)), self.cardinality)  # of each level, numbered in one run
+        # For each state, its level in that run. A hole comes after the last.
         self.flat = np.append(starts_of(self.cardinality)[findings.owner] + local[:-1], len(self.owner))
-        self.shares = np.zeros((MOST_LEVELS, len(findings)))
+        self.shares = np.zeros((MOST_LEVELS, len(findings)))  # of the rows, at each level of each finding
         np.add.at(self.shares, (local[:-1], findings.owner), findings.share)
 
     def pair_counts(self, cases: Cases, first: Ints, second: Ints) -> Ints:
@@ -68,7 +69,8 @@ class Forest:
         strongest = np.argsort(tree.data, kind="stable")
         links = np.column_stack([tree.row, tree.col])[strongest]
         entries = findings.cardinality[links].prod(1).cumsum() + findings.hole + 1
-        directed = list(_directed(links[entries * cases.n_classes <= MAX_ENTRIES].tolist()))
+        has_room = entries * cases.n_classes <= MAX_ENTRIES  # in the network's tables, for the links so far
+        directed = list(_directed(links[has_room].tolist()))
         self.parents, self.children = np.array(directed, np.intp).reshape(-1, 2).T
         self.cell_starts = starts_of(findings.cardinality[self.parents] * findings.cardinality[self.children])
         self.n_cells = int(self.cell_starts[-1])
@@ -99,7 +101,9 @@ def _directed(links: list[list[int]]) -> Iterator[tuple[int, int]]:
         neighbours.setdefault(other, []).append(one)
     reached = set()
     for root in sorted(neighbours):
-        waiting = [] if root in reached else [root]
+        if root in reached:
+            continue
+        waiting = [root]
         while waiting:
             parent = waiting.pop()
             reached.add(parent)

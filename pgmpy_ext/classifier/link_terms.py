@@ -8,8 +8,8 @@ from pgmpy_ext.classifier.terms import SPREAD_STRENGTH, BellTerms, log_bell
 from pgmpy_ext.tables.layout import Floats, Ints
 
 LINK_STRENGTH = 20.0  # of the pull of a class's dependence towards that of all classes, in rows
-MARGIN_STRENGTH = 2.0
-MOST_CORRELATION = 0.97
+MARGIN_STRENGTH = 2.0  # likewise for its margins
+MOST_CORRELATION = 0.97  # copies of a column would otherwise have an infinite density
 
 
 class LinkTerms:
@@ -40,9 +40,13 @@ class LinkTerms:
         return self._terms(*self.forest.cells)
 
     def _terms(self, link: Ints, parent: Ints, child: Ints) -> Floats:
+        """(kinds, entries, classes), for entries that each have a link and the states at its two ends."""
         local = self.forest.levels.local
         terms = np.zeros((2, len(link), self._ratios.shape[3]))
-        terms[0] = (self._ratios / (1 + self._is_bell[:, None, None, None]))[link, local[parent], local[child]]
+        n_kinds = 1 + self._is_bell[:, None, None, None]
+        terms[0] = (self._ratios / n_kinds)[link, local[parent], local[child]]
+
+        # Standardised scores with correlation r lie at the squared distance (a² − 2rab + b²) / (1 − r²).
         bell = np.flatnonzero(self._is_bell[link])
         a = self._standardised.take(parent[bell], 0)
         b = self._standardised.take(child[bell], 0)
@@ -61,9 +65,13 @@ def dependence(forest: Forest, cases: Cases) -> Floats:
 
 
 def _counted_ratios(forest: Forest, cases: Cases) -> tuple[Floats, Floats]:
-    """The log ratios (links, levels, levels, classes), and the ratios that all classes share."""
+    """The log ratios (links, levels, levels, classes), and the ratios that all classes share.
+
+    Without the classes, shared = (count + 1) / (count expected under independence in each class + 1). A class's joint
+    distribution is its counts plus `LINK_STRENGTH` rows that are spread as its margins times `shared`.
+    """
     levels = forest.levels
-    counts = levels.pair_counts(cases, forest.parents, forest.children)
+    counts = levels.pair_counts(cases, forest.parents, forest.children)  # (levels, levels, classes, links)
     rows = counts.sum((0, 1))
 
     def margin(counts: Ints, n_levels: Ints) -> Floats:

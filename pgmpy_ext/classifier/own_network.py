@@ -1,6 +1,7 @@
 """A classifier on the user's own graph or estimator, whose tables stay as that estimator makes them."""
 
 import copy
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -28,6 +29,13 @@ def read_graph(graph: Any) -> DiscreteBayesianNetwork:
     model.add_edges_from(graph.edges)
     if graph.latents:
         model.latents = set(graph.latents)
+    return model
+
+
+def class_alone(name: Hashable) -> DiscreteBayesianNetwork:
+    """The graph for rows in which no finding varies."""
+    model = DiscreteBayesianNetwork()
+    model.add_node(name)
     return model
 
 

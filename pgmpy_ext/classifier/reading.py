@@ -87,7 +87,9 @@ def _read_target(name: Hashable, y: pd.Series, data: pd.DataFrame) -> Column:
 
 def as_sources(sources: Any) -> list[Any]:
     """None, one source or several, as a list. `read_sources` checks them."""
-    return [] if sources is None else list(sources) if isinstance(sources, list | tuple) else [sources]
+    if sources is None:
+        return []
+    return list(sources) if isinstance(sources, list | tuple) else [sources]
 
 
 def readings_of(sources: list[Source], names: list[Hashable]) -> list[Reading]:
@@ -140,11 +142,15 @@ def _without_identifiers(data: pd.DataFrame, kept: set[Hashable]) -> pd.DataFram
 
 
 def _is_identifier(name: Hashable, series: pd.Series) -> bool:
-    if series.dtype.kind == "f" and (np.modf(np.abs(series.to_numpy(float, na_value=np.nan)))[0] > 0).any():
-        return False  # reading many distinct floats as a Column would be slow
+    if series.dtype.kind == "f":
+        fractions, _ = np.modf(series.to_numpy(float, na_value=np.nan))
+        if (np.abs(fractions) > 0).any():
+            return False  # reading many distinct floats as a Column would be slow
     column = read_column(name, series)
     if column.kind() != "identifier":
         return False
-    if len({len(str(value)) for value in column.values}) > 1 or not all(str(v).isdigit() for v in column.values):
+    texts = [str(value) for value in column.values]
+    are_serial_numbers = all(text.isdigit() and len(text) == len(texts[0]) for text in texts)  # such as "00042"
+    if not are_serial_numbers:
         measurements(name, series)  # refuses measurements that are stored as text
     return True

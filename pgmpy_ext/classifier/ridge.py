@@ -4,6 +4,7 @@ scikit-learn's would need a fit per fold and penalty. Here each fit's Hessian gi
 speeds up the next fit, and gives the draws behind the intervals.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,7 @@ from pgmpy_ext.tables.layout import Floats
 
 LEAST_LOGIT_VARIANCE = 0.2  # of all findings' effects together, at the strongest penalty
 MOST_VARIANCE = 400.0  # of one coefficient, at the weakest
-VARIANCE_STEP = 6.0
+VARIANCE_STEP = 6.0  # from one penalty to the next; a smaller one costs more fits
 HOPELESS = 4.0  # the series ends when the held-out log-likelihood has fallen this far below its best
 INTERCEPT_VARIANCE = 10.0
 GRADIENT_TOLERANCE = 0.03  # in standard errors
@@ -36,14 +37,17 @@ class RidgeFit:
 
 
 class Ridge:
-    """Each class's coefficients are taken to have a Hessian of their own, which for two classes is exact and shared."""
+    """Each class's coefficients are taken to have a Hessian of their own, which for two classes is exact and shared.
+
+    logits = offset + design @ coefficients, with coefficients (slopes and then an intercept per site, classes).
+    """
 
     def __init__(self, forest: Forest, cases: Cases) -> None:
         self.forest = forest
         self.cases = cases
         self.n_hessians = 1 if cases.n_classes == 2 else cases.n_classes
         self.basis = basis_of(forest.findings, len(cases), self.n_hessians)
-        blocks = np.array_split(cases.states, -(-len(cases) // ROWS_AT_A_TIME))
+        blocks = np.array_split(cases.states, math.ceil(len(cases) / ROWS_AT_A_TIME))
         predictors = np.vstack([(indicators(block, self.basis.shape[0]) @ self.basis).toarray() for block in blocks])
         self.total_variance = float(np.einsum("rd,rd->", predictors, predictors)) / len(cases)
         self.directions = None  # with more predictors than rows, orthonormal directions that span the rows
@@ -71,8 +75,9 @@ class Ridge:
             held_out = self._left_out(logits, curvature, roots)
             evidence = self._log_evidence(coefficients, logits, roots, variance)
             fits.append(RidgeFit(Expert(self._scores(coefficients), held_out), variance, evidence, roots))
-            best = max(best, fit := log_likelihood(held_out, self.cases.classes))
-            if fit < best - HOPELESS:
+            held_out_fit = log_likelihood(held_out, self.cases.classes)
+            best = max(best, held_out_fit)
+            if held_out_fit < best - HOPELESS:
                 break
             variance *= VARIANCE_STEP
         return fits
@@ -100,6 +105,7 @@ class Ridge:
         return chances * (1 - chances) * self.cases.n_classes / (self.cases.n_classes - 1)
 
     def _roots(self, curvature: Floats, variance: float) -> Floats:
+        """The inverse Cholesky factor of each Hessian, design′ · diag(curvature) · design + the prior's precision."""
         precisions = np.diag(self._precisions(variance))
         roots = np.empty((self.n_hessians, *precisions.shape))
         for root, weights in zip(roots, np.sqrt(curvature)):
@@ -126,9 +132,8 @@ class Ridge:
             return float(value), (roots @ gradient.T[:, :, None]).ravel()
 
         options = {"gtol": GRADIENT_TOLERANCE, "ftol": 1e-12}
-        return coefficients_at(
-            minimize(objective, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options).x
-        )
+        result = minimize(objective, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options)
+        return coefficients_at(result.x)
 
     def _left_out(self, logits: Floats, curvature: Floats, roots: Floats) -> Floats:
         """One Newton step takes a row out: a logit of variance v moves by −v / (1 − v h) times its error."""

@@ -26,8 +26,8 @@ class Encoded:
 
     target: Variable
     dataset: Dataset
-    classes: Ints
-    sites: Ints
+    classes: Ints  # for each row
+    sites: Ints  # for each row: 0 for the target, and then the sources in their order
 
 
 def _check_size(training: Training) -> None:
@@ -70,10 +70,11 @@ def encode_sites(training: Training, discretizer: Discretizer) -> Encoded:
     codes = []
     for column in list(columns.values())[1:]:
         variable = _in_canonical_order(column, states[column.name])
-        own = codes_of(variable)
-        if own.max() > own.min(initial=len(variable.states), where=own != HOLE):
+        joined = codes_of(variable)
+        lowest = joined.min(initial=len(variable.states), where=joined != HOLE)
+        if joined.max() > lowest:
             variables.append(variable)
-            codes.append(own)
+            codes.append(joined)
     dataset = Dataset(variables, np.array(codes, np.int16).reshape(len(variables), sum(sizes)))
     return Encoded(target, dataset, codes_of(target).astype(np.intp), np.repeat(np.arange(len(sizes)), sizes))
 

@@ -18,6 +18,7 @@ LEAST_LOGIT = -200.0  # keeps every entry of a table above zero
 RATE_TOLERANCE = 0.005  # in log probability
 RATE_DEVIATION = 0.03  # a miss of the base rates by this much is as bad as moving the findings by one deviation
 MOST_STEPS = 30
+FIRST_STEP = 3.0  # the longest, since the slopes hold only nearby; later ones may also double the tilt
 LEAST_TILT = -20.0  # in logs: how much rarer a tilt may make a state
 
 
@@ -45,37 +46,46 @@ def network_tables(
 ) -> tuple[Floats, list[Floats]]:
     """The class's table, and each finding's. `shares` is per state, and `dependence` per cell of the forest."""
     factors = _factors(forest, scores, log_rates, shares, dependence)
-    centring = np.eye(len(log_rates)) - np.exp(log_rates)  # a shift of all logits alike is no miss
-
     # A factor's chances hold the base rates once each, which the class's table gives back.
     intercept = scores.intercept - len(factors) * log_rates
-    # Findings that repeat each other leave the class's table off the base rates. Tilting h by exp(Σ tilt · chances)
-    # moves it without changing any complete row's answer, and Gauss-Newton steps find the least tilt that serves.
-    tilt = np.zeros(len(log_rates))
-    folded = _folded(factors, tilt)
+    folded = _folded_to_base_rates(factors, intercept, log_rates)
+    prior = np.exp(log_softmax(intercept + folded.log_normalisers))
+    return prior, [folded.tables[finding] for finding in range(len(factors))]
+
+
+def _folded_to_base_rates(factors: list[Factor], intercept: Floats, log_rates: Floats) -> Folded:
+    """Fold with the least tilt that brings the class's table near the base rates.
+
+    Findings that repeat each other leave it off them. Tilting h by exp(Σ tilt · chances) moves it without changing any
+    complete row's answer. Gauss-Newton steps minimise |miss|² + tilt′ · cost · tilt.
+    """
+    centring = np.eye(len(log_rates)) - np.exp(log_rates)  # a shift of all logits alike is no miss
     spread = sum(float(factor.chances.var(2).mean()) for factor in factors)  # how far a tilt of 1 moves the findings
-    cost = RATE_DEVIATION**2 * (spread + 1e-6) * np.eye(len(tilt))
+    cost = RATE_DEVIATION**2 * (spread + 1e-6) * np.eye(len(log_rates))
+
+    def miss(folded: Folded) -> Floats:
+        return centring @ (intercept + folded.log_normalisers - log_rates)
 
     def loss(folded: Folded, tilt: Floats) -> float:
-        miss = centring @ (intercept + folded.log_normalisers - log_rates)
-        return float(miss @ miss + tilt @ cost @ tilt)
+        return float(miss(folded) @ miss(folded) + tilt @ cost @ tilt)
 
+    tilt = np.zeros(len(log_rates))
+    folded = _folded(factors, tilt)
     for _ in range(MOST_STEPS):
-        miss = centring @ (intercept + folded.log_normalisers - log_rates)
         jacobian = centring @ folded.slopes
-        step = -np.linalg.solve(jacobian.T @ jacobian + cost, jacobian.T @ miss + cost @ tilt)
-        step /= max(np.abs(step).max() / (3 + np.abs(tilt).max()), 1)  # the slopes hold only nearby
+        step = -np.linalg.solve(jacobian.T @ jacobian + cost, jacobian.T @ miss(folded) + cost @ tilt)
+        longest = FIRST_STEP + np.abs(tilt).max()
+        step /= max(np.abs(step).max() / longest, 1)
         while np.abs(jacobian @ step).max() > RATE_TOLERANCE:
             trial = _folded(factors, tilt + step)
             if loss(trial, tilt + step) < loss(folded, tilt):
                 break
             step /= 2
-        else:
-            break
+        else:  # no step that would matter is an improvement
+            return folded
         folded = trial
         tilt = tilt + step
-    prior = np.exp(log_softmax(intercept + folded.log_normalisers))
-    return prior, [folded.tables[finding] for finding in range(len(factors))]
+    return folded
 
 
 def _factors(forest: Forest, scores: Scores, log_rates: Floats, shares: Floats, dependence: Floats) -> list[Factor]:
@@ -100,12 +110,17 @@ def _factors(forest: Forest, scores: Scores, log_rates: Floats, shares: Floats, 
 
 
 def _folded(factors: list[Factor], tilt: Floats) -> Folded:
+    """Normalise the tilted factors from the leaves up.
+
+    A table is ∝ chances · weights · exp(tilt · chances) · its children's normalisers. The slope of a log normaliser in
+    the tilt is the expected sum of the chances below it, which is passed up in the same way.
+    """
     n_classes = len(tilt)
     result = Folded({}, np.zeros(n_classes), np.zeros((n_classes, n_classes)))
     messages: dict[int, Floats] = {}  # (classes, states): the normalisers of a finding's children
     expectations: dict[int, Floats] = {}  # (classes, states, classes): of the chances below a finding
     for factor in factors:
-        by_cell = factor.chances.transpose(1, 2, 0)
+        by_cell = factor.chances.transpose(1, 2, 0)  # (parent's states, states, classes)
         tilted = by_cell @ tilt
         table = factor.chances * (factor.weights * np.exp(np.maximum(tilted - tilted.max(), LEAST_TILT)))
         if factor.finding in messages:

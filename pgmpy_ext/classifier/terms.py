@@ -13,8 +13,8 @@ from pgmpy_ext.tables.layout import Floats
 WIDTHS = (0.1, 0.3, 0.8)  # of the kernel across an ordered finding's states, in standard deviations
 STRENGTHS = (1.0, 4.0, 20.0)  # of the pull towards the base rates, in rows
 FREEDOM = 6.0  # of Student's t: tails heavy enough that one odd value does not decide a case
-MEAN_STRENGTH = 1.0  # in rows
-SPREAD_STRENGTH = 4.0
+MEAN_STRENGTH = 1.0  # of the pull of a class's mean towards that of all classes, in rows
+SPREAD_STRENGTH = 4.0  # likewise for its variance
 LEAST_VARIANCE = 0.03  # a class that sits in one bin still has that bin's width
 
 
@@ -33,14 +33,15 @@ def state_terms(findings: Findings, counts: Floats) -> Floats:
     for kernel in _kernels(findings):
         near = np.ascontiguousarray(counts.reshape(-1, findings.hole) @ kernel).reshape(counts.shape)
         rows = near.sum(0)
-        others = (near - 1).clip(0)
+        others = (near - 1).clip(0)  # a row counts 1 at its own state
         for strength in STRENGTHS:
             estimates.append((near + strength * rates) / (rows + strength))
             left_out = (others + strength * rates_without_row) / ((rows - 1).clip(0) + strength)
             evidence.append(np.add.reduceat((counts * np.log(left_out)).sum(0), findings.starts[:-1], 1))
-    weights = softmax(evidence, 0)[:, :, findings.owner]
+    weights = softmax(evidence, 0)[:, :, findings.owner]  # (widths × strengths, subsets, states)
     average = sum(weight * estimate for weight, estimate in zip(weights, estimates))
-    return with_hole(findings.centred(np.log(average / rates).T).transpose(1, 0, 2), 1)
+    log_ratios = findings.centred(np.log(average / rates).T)  # (states, subsets, classes)
+    return with_hole(log_ratios.transpose(1, 0, 2), 1)
 
 
 def _kernels(findings: Findings) -> list[sparse.csr_array]:
@@ -51,12 +52,9 @@ def _kernels(findings: Findings) -> list[sparse.csr_array]:
     one = np.append(one, alone)
     other = np.append(other, alone)
     distance = findings.score[one] - findings.score[other]
-    squared = sparse.csr_array((1 + distance**2, (one, other)), (findings.hole,) * 2)
-    kernels = []
-    for width in WIDTHS if len(ordered) else WIDTHS[:1]:
-        kernels.append(squared.copy())
-        kernels[-1].data = np.exp((1 - squared.data) / (2 * width**2))
-    return kernels
+    widths = WIDTHS if len(ordered) else WIDTHS[:1]  # with no order, all widths give the same kernel
+    shape = (findings.hole, findings.hole)
+    return [sparse.csr_array((np.exp(-((distance / width) ** 2) / 2), (one, other)), shape) for width in widths]
 
 
 class BellTerms:

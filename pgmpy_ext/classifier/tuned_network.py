@@ -32,8 +32,9 @@ class Tuned(NamedTuple):
 def tree_augmented_graph(
     encoded: Encoded, pooled: dict[Hashable, Floats], rng: np.random.Generator
 ) -> DiscreteBayesianNetwork:
-    """The default's graph, for an estimator to fit."""
-    layout = _layout(encoded, _prepared(encoded, pooled, rng)[0] if encoded.dataset.variables else None)
+    """The default's graph, for an estimator to fit. Some finding must vary."""
+    forest, _ = _prepared(encoded, pooled, rng)
+    layout = _layout(encoded, forest)
     model = to_model(Network(layout, layout.uniform))
     model.cpds = []
     return model
@@ -46,7 +47,7 @@ def tuned_network(encoded: Encoded, pooled: dict[Hashable, Floats], rng: np.rand
     scores, doubt = fit_scores(forest, cases, rng)
     findings = forest.findings
     own = cases.take(cases.sites == 0)
-    counts = np.bincount(own.states.ravel(), minlength=findings.hole + 1)[:-1].astype(float)
+    counts = findings.counts(own.states)
     shares = (counts + SOURCE_ROWS * findings.share) / (findings.totals(counts) + SOURCE_ROWS)
     prior, tables = network_tables(forest, scores, cases.log_rates[0], shares, dependence(forest, cases))
     network = Network(layout, np.concatenate([prior, *tables], axis=None))
@@ -69,11 +70,11 @@ def _prepared(encoded: Encoded, pooled: dict[Hashable, Floats], rng: np.random.G
     return Forest(Levels(findings), cases), cases
 
 
-def _layout(encoded: Encoded, forest: Forest | None) -> Layout:
+def _layout(encoded: Encoded, forest: Forest) -> Layout:
     """The class comes first, and is the first parent of every finding."""
     names = encoded.dataset.names
     parents = {encoded.target.name: [], **{name: [encoded.target.name] for name in names}}
-    for parent, child in zip(forest.parents, forest.children) if forest else ():
+    for parent, child in zip(forest.parents, forest.children):
         parents[names[child]].append(names[parent])
     return Layout([encoded.target, *encoded.dataset.variables], parents)
 

@@ -16,11 +16,11 @@ from pgmpy_ext.classifier.terms import BellTerms, state_terms
 from pgmpy_ext.tables.layout import Floats, Ints
 
 N_KINDS = 2  # of term, for findings and for links alike: counted, and from a bell curve
-JACKKNIFE_ROWS = 200
+JACKKNIFE_ROWS = 200  # on which the folds' links are compared
 USUAL_WEIGHT = 0.4  # the prior mean of a kind's weight
-KIND_DEVIATION = 0.25
+KIND_DEVIATION = 0.25  # the prior deviation of that weight
 LINK_DEVIATION = 1.0  # wider, since one true interaction must be able to count in full
-TERM_DEVIATION = 0.3
+TERM_DEVIATION = 0.3  # of one term's weight from its kind's
 INTERCEPT_DEVIATION = 1.0
 MOST_OWN_WEIGHTS = 64  # for speed; the other terms take their kind's weight
 MOST_CELLS = 10_000_000  # rows times classes times own weights
@@ -43,9 +43,11 @@ class FindingTerms:
         counts = cases.counts(findings.hole)
         self.bells = BellTerms(findings, counts)
         tables = np.array([state_terms(findings, counts), self.bells.tables]).transpose(0, 3, 1, 2)
-        self.tables = np.ascontiguousarray(tables) / np.append(1 + findings.ordered[findings.owner], 1)
+        n_kinds = np.append(1 + findings.ordered[findings.owner], 1)  # for each state, and for a hole
+        self.tables = np.ascontiguousarray(tables) / n_kinds
         self.tables -= self.tables.mean(1, keepdims=True)
 
+        # A term's strength is its variance over the rows.
         squares = (self.tables[:, :, ALL_ROWS, :-1] ** 2).sum(1) * findings.share
         strength = np.add.reduceat(squares, findings.starts[:-1], 1).ravel()
         n_own = min(MOST_OWN_WEIGHTS, MOST_CELLS // (len(cases) * cases.n_classes), int(np.count_nonzero(strength)))
@@ -71,6 +73,8 @@ def weighted_terms(forest: Forest, cases: Cases) -> tuple[Expert, float]:
     """Fit the terms and their weights. Also returns the sampling variance of what the links add to a logit."""
     terms = FindingTerms(forest.findings, cases)
     links, link_spread = _held_out_links(forest, cases, terms.bells)
+    # The coefficients are those of the findings' terms, of the links' two kinds, and of the intercepts. Each column of
+    # the design is scaled by its prior deviation, so that every coefficient has a prior variance of 1.
     fixed = np.concatenate([LINK_DEVIATION * links, _intercepts(cases)], 2)
     n_singles = terms.loadings.shape[2]
     mean = np.zeros(n_singles + fixed.shape[2])
@@ -81,7 +85,8 @@ def weighted_terms(forest: Forest, cases: Cases) -> tuple[Expert, float]:
     def design(subsets: Ints) -> Floats:
         return np.concatenate([terms.design(cases.states, subsets), fixed], 2)
 
-    coefficients = _mode(design(WITHOUT[cases.folds, cases.folds]), offset, cases.classes, mean, 0 * mean)
+    without_own_fold = WITHOUT[cases.folds, cases.folds]
+    coefficients = _mode(design(without_own_fold), offset, cases.classes, mean, start=np.zeros_like(mean))
     # A fold is predicted by weights that were learnt from terms that never saw it either. Leaving it out of only the
     # last step would let a column of noise that happens to fit all rows vouch for itself.
     held_out = offset.copy()
