@@ -1,6 +1,6 @@
 """Raw rows as a classifier takes them: the class, the columns worth keeping, and the sources."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from pgmpy_ext.data.dataset import HOLE
 from pgmpy_ext.data.encoding import labels
 from pgmpy_ext.data.sources import Reading, Source, read_sources
 from pgmpy_ext.data.variables import Variable
-from pgmpy_ext.discretization.base import Discretizer
+from pgmpy_ext.discretization.base import Discretizer, columns_named_by
 from pgmpy_ext.discretization.inputs import as_target
 from pgmpy_ext.discretization.measurements import measurements
 from pgmpy_ext.messages import listing, near_match, warn
@@ -121,10 +121,12 @@ def unused(name: str, taken: list[Hashable]) -> str:
 
 def _named_by(discretizer: Discretizer | None) -> set[Hashable]:
     """The columns that a user's discretiser is told to cut."""
-    if discretizer is not None and not isinstance(discretizer, Discretizer):
+    if discretizer is None:
+        return set()
+    if not isinstance(discretizer, Discretizer):
         raise TypeError(f"discretizer is {discretizer!r}. Give one of this package's, such as QuantileDiscretizer().")
-    settings = () if discretizer is None else (discretizer.n_bins, discretizer.cuts, discretizer.labels)
-    return {name for setting in settings if isinstance(setting, Mapping) for name in setting}
+    settings = (discretizer.n_bins, discretizer.cuts, discretizer.labels)
+    return {name for setting in settings for name in columns_named_by(setting)}
 
 
 def _without_identifiers(data: pd.DataFrame, kept: set[Hashable]) -> pd.DataFrame:

@@ -25,6 +25,11 @@ Labels = Sequence[str] | Mapping[Any, Sequence[str]] | None
 Cuts = Mapping[Any, Sequence[float]] | None
 
 
+def columns_named_by(setting: Any) -> list[Hashable]:
+    """The keys of a setting that is given by column. One for all columns names none."""
+    return list(setting) if isinstance(setting, Mapping) else []
+
+
 @dataclass
 class TrainingRows:
     """The arguments of a fit."""
@@ -91,6 +96,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         return tags
 
     def _learn_cuts(self, values: Floats, column: SortedValues, n_bins: Any, rows: TrainingRows) -> Floats:
+        """One column's cuts, ascending. `values` is in the order of the rows, and `column` has the same sorted."""
         raise NotImplementedError
 
     def _check_bins(self, name: Hashable, n_bins: Any) -> None:
@@ -117,7 +123,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         self._check_settings(names)
         rows = TrainingRows(data, y, read_weights(sample_weight, data))
         by_column = isinstance(self.n_bins, Mapping)
-        named = {*(self.cuts or ()), *(self.n_bins if by_column else ())}
+        named = {*columns_named_by(self.cuts), *columns_named_by(self.n_bins)}
         bins = {}
         for name, series in data.items():
             if by_column and name not in named:
@@ -137,9 +143,9 @@ class Discretizer(TransformerMixin, BaseEstimator):
         if self.cuts is not None and not isinstance(self.cuts, Mapping):
             raise ValueError(f"cuts is {self.cuts!r}. Give a dict from a column to its cuts: {{'age': [18, 65]}}.")
         for setting, by_column in (("n_bins", self.n_bins), ("labels", self.labels), ("cuts", self.cuts)):
-            for name in by_column if isinstance(by_column, Mapping) else ():
+            for name in columns_named_by(by_column):
                 position(name, names, f"the columns that {setting} may name,")
-        for name in self.n_bins if isinstance(self.n_bins, Mapping) else ():
+        for name in columns_named_by(self.n_bins):
             if name in (self.cuts or ()):
                 raise ValueError(f"Both n_bins and cuts name {name!r}. Leave it out of one of them.")
 

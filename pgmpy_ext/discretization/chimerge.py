@@ -40,7 +40,7 @@ def supervised_cuts(values: Floats, classes: Ints, weights: Floats | None, n_bin
 def _first_intervals(counts: Floats, n_bins: int | None, least: float) -> Ints:
     """The rows of `counts` (intervals, classes) that start a bin."""
     if n_bins is not None:
-        merged = counts.copy() if least else counts
+        merged = counts.copy() if least else counts  # `merge` overwrites them, and a small bin needs a second try
         kept = np.flatnonzero(merge(merged, int(n_bins)))
         if merged[kept].sum(1).min() >= least:
             return kept

@@ -87,7 +87,8 @@ class ChiMergeDiscretizer(Discretizer):
 
         classes = rows.classes
         weights = rows.weights
-        if not (known := (classes >= 0) & ~np.isnan(values)).all():
+        known = (classes >= 0) & ~np.isnan(values)
+        if not known.all():
             values = values[known]
             classes = classes[known]
             weights = None if weights is None else weights[known]

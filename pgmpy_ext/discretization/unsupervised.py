@@ -37,6 +37,7 @@ def quantile_cuts(column: SortedValues, n_bins: int) -> Floats:
     if len(distinct) > n_bins:
         running = column.counts(distinct[1:]).cumsum()
         shares = running[:-1] / running[-1]
+        # Each quantile takes the gap whose share of rows below is nearest to it.
         halfway = (shares[1:] + shares[:-1]) / 2
         gaps = np.unique(halfway.searchsorted(np.arange(1, n_bins) / n_bins - SIZE_TOLERANCE))
     lower = distinct[gaps]

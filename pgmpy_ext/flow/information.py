@@ -63,8 +63,9 @@ def information_flow(
            [False, False]])
     """
     check_number("dt", dt, 1e-300)
-    sorted_names(data)
-    steps, wandering = prepared(read_steps(data, data.columns.tolist(), keep_holes=pairwise), detrend)
+    sorted_names(data)  # for its checks of the frame; the results keep the columns' own order
+    steps = read_steps(data, data.columns.tolist(), keep_holes=pairwise)
+    steps, wandering = prepared(steps, detrend)
     flows = flow_matrices(steps, pairwise)
     warn_of_random_walks(steps, wandering, detrend)
     warn_of_unseen_pairs(steps, flows)
@@ -83,8 +84,9 @@ def warn_of_unseen_pairs(steps: Steps, flows: Flows) -> None:
         "have too few steps in common, so no flow between them can be seen. Drop one.": flows.too_short,
     }
     for reason, pairs in reasons.items():
-        for pair in np.argwhere(np.triu(pairs | pairs.T, 1))[:1]:
-            warn(f"{[steps.names[series] for series in pair]} {reason}")
+        found = np.argwhere(np.triu(pairs | pairs.T, 1))
+        if len(found):
+            warn(f"{[steps.names[series] for series in found[0]]} {reason}")
 
 
 def check_serial(steps: Steps) -> None:
@@ -97,6 +99,7 @@ def check_serial(steps: Steps) -> None:
     y /= np.maximum(y.std(0), 1e-300)
     lagged = x.T @ y / len(x)
     inverse = np.linalg.pinv(x.T @ x / len(x), 1e-10, hermitian=True)
+    # With C₁ the lagged correlations and C₀ the present ones, n·C₁ᵢᵢ² and n·tr(C₁′ C₀⁻¹ C₁ C₀⁻¹) are chi-squared.
     own = np.median(lagged.diagonal() ** 2)
     joint = np.trace(lagged.T @ inverse @ lagged @ inverse)
     # Rare states give these statistics heavier tails than chi-squared has, hence the margins.

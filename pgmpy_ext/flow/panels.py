@@ -17,7 +17,7 @@ from pgmpy_ext.tables.layout import Bools, Floats, Ints
 
 LONG_UNIT = 50  # steps from which a unit can show a trend and seasons of its own
 SHORT_UNIT = 15  # steps below which slopes of their own cost the units most of their power
-SLOPES_P = 1e-3
+SLOPES_P = 1e-3  # strict, since needless slopes cost power
 
 
 def with_own_trends_out(steps: Steps) -> Steps:
@@ -28,7 +28,7 @@ def with_own_trends_out(steps: Steps) -> Steps:
             unit = detrended(steps.take(rows), least_degree=0)
             steps.before[rows] = unit.before
             steps.after[rows] = unit.after
-            steps.fitted += unit.fitted - 1
+            steps.fitted += unit.fitted - 1  # the unit's mean is counted already
     return steps
 
 
@@ -41,6 +41,7 @@ def slopes_differ(steps: Steps) -> bool:
     if freedom < 2 * len(sizes) or not steps.varying.any():  # too short to spare two more steps each
         return False
     time = steps.positions - (np.bincount(units, steps.positions) / sizes)[units]
+    # Each unit's times get length 1, so that taking out its line is a projection.
     time /= np.sqrt(np.maximum(np.bincount(units, time**2), 1e-300))[units]
     x = steps.before[:, steps.varying]
     y = steps.after[:, steps.varying]
@@ -52,8 +53,9 @@ def slopes_differ(steps: Steps) -> bool:
         return np.maximum((y * y).sum(0) - (x * y).sum(0) ** 2 / np.maximum((x * x).sum(0), 1e-300), 1e-300)
 
     with_lines = unexplained(less_lines(x), less_lines(y))
-    f = np.maximum(unexplained(x, y) - with_lines, 0) / n_slopes / (with_lines / freedom + 1e-12 * y.var(0))
-    differ = fdtrc(n_slopes, freedom, f) < SLOPES_P
+    gain_per_slope = np.maximum(unexplained(x, y) - with_lines, 0) / n_slopes
+    noise = with_lines / freedom + 1e-12 * y.var(0)
+    differ = fdtrc(n_slopes, freedom, gain_per_slope / noise) < SLOPES_P
     if sizes.mean() < SHORT_UNIT:
         differ &= _keeps_its_course(x, sizes)
     return bool(differ.any())
@@ -72,6 +74,7 @@ def within_units(steps: Steps, own_slopes: bool) -> Steps:
     """Forward orthogonal deviations, with backward ones as instruments; NaN at each unit's ends, which have none."""
 
     def forward(values: Floats) -> Floats:
+        """The same with time run backwards. The signs keep units and positions ascending."""
         return _deviations(values[::-1], -steps.units[::-1], -steps.positions[::-1], own_slopes)[::-1]
 
     before = forward(steps.before)
@@ -95,7 +98,7 @@ def _deviations(values: Floats, units: Ints, positions: Ints, own_slopes: bool) 
 
     time = (positions - positions[first]).astype(float)[:, None]
     count = earlier_sum(np.ones_like(time))
-    count[count <= own_slopes] = np.nan
+    count[count < (2 if own_slopes else 1)] = np.nan  # a line needs two earlier values, and a mean one
     mean = earlier_sum(values) / count
     residual = values - mean
     leverage = 1 / count

@@ -52,6 +52,7 @@ def _prepared_group(steps: Steps, detrend: bool) -> tuple[Steps, Bools]:
         from scipy.signal import lfilter  # slow to import, and seldom needed
 
         # A random walk's level seems to predict any other's. Its recent changes do not, unless it is a cause.
+        # z[t] = MEMORY · z[t − 1] + change[t − 1]
         recent_changes = lfilter([0, 1], [1, -MEMORY], steps.after - steps.before, axis=0)
         steps = replace(steps, instruments=np.where(wandering, recent_changes, steps.before))
     return steps, wandering
@@ -64,6 +65,7 @@ def _like_random_walks(steps: Steps) -> Bools:
     xx = np.einsum("tv,tv->v", x, x)
     xd = np.einsum("tv,tv->v", x, change)
     dd = np.einsum("tv,tv->v", change, change)
+    # The t statistic of the slope of the change on the level.
     t = xd / np.sqrt(np.maximum(xx * dd - xd**2, 1e-300) / np.maximum(len(x) - steps.fitted - 1, 1))
     # The 5% points are -2.86, -3.41 and -3.83 with one, two and three terms of trend; this curve runs through them.
     return steps.varying & (t > -np.sqrt(4.9 + 3.3 * steps.trend_terms))

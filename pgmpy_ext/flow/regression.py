@@ -16,7 +16,7 @@ from pgmpy_ext.messages import listing
 from pgmpy_ext.tables.layout import Bools, Floats, Ints
 
 COLLINEAR = 1e-10  # the share of a series' variance that the others must leave unexplained
-LEAST_FREEDOM = 5
+LEAST_FREEDOM = 5  # degrees of freedom, below which no t-test is made
 TINY = 1e-300
 
 
@@ -138,6 +138,7 @@ def _pairwise_regression(steps: Steps) -> Regression:
     known = ~np.isnan(steps.before)
     cause_known = (known[:, :1] if known.all() else known).astype(float)  # one column serves all if there is no hole
     n_common = cause_known.T @ cause_known
+    # Over a pair's n common steps, a centred product is Σab − (Σa / √n)(Σb / √n). These are the effect's Σ / √n.
     sums = {name: cause_known.T @ values / np.sqrt(np.maximum(n_common, 1)) for name, values in terms.items()}
 
     @cache
@@ -151,24 +152,29 @@ def _pairwise_regression(steps: Steps) -> Regression:
         return cause_known.T @ (terms[a] * terms[b]) - sums[a] * sums[b]
 
     xx = own("x", "x")
-    zx = own(z, "x")
-    collinear = xx.T * xx - cross("x", "x") ** 2 <= COLLINEAR * xx.T * xx
+    xx_between = cross("x", "x")
+    collinear = xx.T * xx - xx_between**2 <= COLLINEAR * xx.T * xx
     collinear |= np.minimum(xx, xx.T) < COLLINEAR
-    determinant = zx.T * zx - cross(z, "x") * cross(z, "x").T
-    determinant[collinear | (determinant == 0)] = np.inf
 
-    # Cramer's rule for the two coefficients.
-    slope = (zx * cross(z, "d") - cross(z, "x") * own(z, "d")) / determinant
-    own_slope = (zx.T * own(z, "d") - cross(z, "x").T * cross(z, "d")) / determinant
-    spread = zx**2 * own(z, z).T - 2 * zx * cross(z, "x") * cross(z, z) + cross(z, "x") ** 2 * own(z, z)
-    explained = slope * (2 * cross("x", "d") - slope * xx.T) + own_slope * (2 * own("x", "d") - own_slope * xx)
-    residual = _floored(own("d", "d") - explained + 2 * slope * own_slope * cross("x", "x"), own("d", "d"))
+    # With the cause first and the effect second, z′x is [[zx.T, zx_between], [zx_between.T, zx]], and z′d is
+    # (cross, own). Cramer's rule gives the two coefficients.
+    zx = own(z, "x")
+    zx_between = cross(z, "x")
+    determinant = zx.T * zx - zx_between * zx_between.T
+    determinant[collinear | (determinant == 0)] = np.inf
+    slope = (zx * cross(z, "d") - zx_between * own(z, "d")) / determinant
+    own_slope = (zx.T * own(z, "d") - zx_between.T * cross(z, "d")) / determinant
+    # The slope's variance is w′(z′z)w, where w = (zx, −zx_between) / determinant is the first row of (z′x)⁻¹.
+    spread = zx**2 * own(z, z).T - 2 * zx * zx_between * cross(z, z) + zx_between**2 * own(z, z)
+
+    # With b the two coefficients, the residual sum of squares is d′d − 2b′x′d + b′x′xb.
+    bxd = slope * cross("x", "d") + own_slope * own("x", "d")
+    bxxb = slope**2 * xx.T + 2 * slope * own_slope * xx_between + own_slope**2 * xx
+    residual = _floored(own("d", "d") - 2 * bxd + bxxb, own("d", "d"))
     fitted = steps.fitted * n_common / known.sum(0)  # the pair's share of the terms taken out of the effect
     freedom = np.where(n_common < FEWEST_STEPS, 0, n_common - np.maximum(fitted, 1) - 2)
     variance = np.maximum(xx, COLLINEAR)
-    return Regression(
-        slope, spread / determinant**2, own_slope, cross("x", "x"), variance, residual, freedom, collinear
-    )
+    return Regression(slope, spread / determinant**2, own_slope, xx_between, variance, residual, freedom, collinear)
 
 
 def _floored(residual: Floats, total: Floats) -> Floats:

@@ -17,6 +17,7 @@ FEWEST_CYCLES = 1.5  # in the record; anything slower is left to the trend
 OVERSAMPLING = 4  # frequencies tried for each one that the record can resolve
 BAND = 40  # resolvable frequencies over which the noise is taken to be level
 LONGEST_GRID = 16  # times the number of steps; bounds the memory that a record with long gaps takes
+HIGHEST_HARMONIC = 4  # that the periodogram's peak may be of a pattern; each costs a pass over the data
 WAVE_TERMS = 4  # a sine and a cosine, each also times the time
 
 
@@ -102,7 +103,7 @@ class CycleSearch:
         n_steps = len(self.positions)
         span = min(self.span, LONGEST_GRID * n_steps)
         size = fft.next_fast_len(OVERSAMPLING * span, real=True)
-        summed = group_sums(self.positions % size, self.innovations, size)
+        summed = group_sums(self.positions % size, self.innovations, size)  # over the units, with 0 in any gap
         power = np.abs(fft.rfft(summed.T.astype(np.float32))) ** 2  # (series, frequencies)
 
         # Noise has an exponential power, whose median is log 2 times its mean.
@@ -117,15 +118,17 @@ class CycleSearch:
         # The median of m powers is about as precise as the mean of m/2, which gives the height an F distribution.
         precision = bands.shape[2] / 2
         p_value = (1 + max(float(height[series, peak]), 0) / precision) ** -precision
-        share = 2 * float(power[series, peak]) / n_steps**2
+        share = 2 * float(power[series, peak]) / n_steps**2  # the innovations have a variance of 1
         significant = p_value * self.n_series * span < FALSE_ALARM
-        return Cycle("wave", size / max(int(peak), 1), WAVE_TERMS, int(series), share, significant)
+        period = size / max(int(peak), 1)
+        return Cycle("wave", period, WAVE_TERMS, int(series), share, significant)
 
     def _whole_periods(self, peak: float) -> Iterator[Cycle]:
         """Cycles of the calendar's periods, and of those of which the highest peak may be a harmonic."""
         time = _time(self.positions)
         moments = np.hstack([np.ones_like(time), time**2, self.values, time * self.values])
-        for period in sorted({*USUAL_PERIODS, *(round(harmonic * peak) for harmonic in range(1, 5))}):
+        multiples = [round(harmonic * peak) for harmonic in range(1, HIGHEST_HARMONIC + 1)]
+        for period in sorted({*USUAL_PERIODS, *multiples}):
             if period > self.span / FEWEST_CYCLES:
                 break
             sums = group_sums(self.positions % period, moments, period)

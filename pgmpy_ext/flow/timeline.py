@@ -13,6 +13,9 @@ from pgmpy_ext.tables.layout import Bools, Floats, Ints
 CALENDAR = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
 TIME_WORDS = {*CALENDAR, "time", "t", "date", "timestamp", "period", "step", "wave", "visit"}
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+# Shares of the gaps between rows. Beyond them the times count as uneven, and not as regular with rows missing.
+FEWEST_FOLLOWING = 0.25  # that are one step
+MOST_OFF_GRID = 0.1  # that are no whole number of steps
 
 
 @dataclass
@@ -45,12 +48,13 @@ def read_timeline(index: pd.Index) -> Timeline:
     if not within.any():
         raise ValueError("No unit has two rows. Give an index of times, or of (unit, time).")
 
-    steps = gaps / np.quantile(gaps[within], 0.25, method="lower")
+    # Missing rows only lengthen gaps, so a low quantile is one step.
+    steps = gaps / np.quantile(gaps[within], FEWEST_FOLLOWING, method="lower")
     follows = within & (np.abs(steps - 1) <= JITTER)
     step = gaps[follows].mean()
     whole_steps = np.rint(gaps / step).clip(1)
     off_grid = within & (np.abs(gaps / step - whole_steps) > 2 * JITTER)
-    if follows[within].mean() < 0.25 or off_grid[within].mean() > 0.1:
+    if follows[within].mean() < FEWEST_FOLLOWING or off_grid[within].mean() > MOST_OFF_GRID:
         k = (within & ~follows).argmax()
         raise ValueError(
             f"The time steps are uneven, as from {index[rows[k]]} to {index[rows[k + 1]]}. "
@@ -160,7 +164,8 @@ def _nested(levels: list[pd.Index]) -> Floats:
     time = np.zeros(len(levels[0]))
     for level in levels:
         values = _checked(level)
-        steps = np.rint(values / np.diff(np.unique(values)).min(initial=max(values.max(), 1)))
+        step = np.diff(np.unique(values)).min(initial=max(values.max(), 1))  # such as 15 for quarters of an hour
+        steps = np.rint(values / step)
         time = time * (steps.max() + 1) + steps
     return time
 
@@ -175,7 +180,8 @@ def _time_level(levels: list[pd.Index], candidates: list[int]) -> int:
     if named := [k for k in candidates if _is_time_word(levels[k].name)]:
         return named[-1]
     chosen = candidates[-1]
-    if any(levels[k].nunique() > levels[chosen].nunique() for k in range(len(levels)) if k in candidates or k > chosen):
+    rivals = [*candidates, *range(chosen + 1, len(levels))]
+    if any(levels[k].nunique() > levels[chosen].nunique() for k in rivals):
         warn(
             f"Level {chosen} of the index is taken as the time, although it has fewer values than another. "
             "Give the name 'time' to the level that holds it."

@@ -104,7 +104,8 @@ def _with_day_and_month_settled(text: pd.Index, month_first: pd.DatetimeIndex) -
     readings = [dates for dates, month in zip((month_first, day_first), fields.T) if (dates.month == month).all()]
     if len(readings) == 2 and not month_first.equals(day_first):
         readings = [dates for dates in readings if _is_unbroken(dates)]
-        readings = readings if len(readings) == 1 else []
+        if len(readings) == 2:  # neither leaves a gap, so nothing decides
+            readings = []
     if not readings:
         raise ValueError(
             f"Day and month cannot be told apart in the index, whose dates are like {text[-1]!r}. "

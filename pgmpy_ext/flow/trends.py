@@ -63,14 +63,15 @@ def centred(steps: Steps) -> Steps:
 
 def detrended(steps: Steps, least_degree: int = 1) -> Steps:
     """The steps less their units' means, a polynomial, and any cycles that some series shows. There are no holes."""
-    seasons = _levels(steps)
+    seasons = _levels(steps)  # the model without its trend; `baseline` is the one with it
     moving = centred(steps)
     moving = moving.of_series(np.flatnonzero(moving.varying))
     if not moving.names:
         return _less(steps, seasons)
     scale = moving.before.std(0)
-    moving = replace(moving, before=moving.before / scale, after=moving.after / scale)
-    moving.positions = steps.positions - steps.positions.min()
+    positions = steps.positions - steps.positions.min()
+    moving = replace(moving, before=moving.before / scale, after=moving.after / scale, positions=positions)
+    # The trend is chosen anew after each cycle, which it may have been standing in for.
     baseline = _with_trend(seasons, moving, least_degree)
     for _ in range(MOST_CYCLES):
         extended = _with_next_cycle(seasons, baseline, moving)
@@ -113,6 +114,7 @@ def _with_trend(seasons: Baseline, steps: Steps, least_degree: int) -> Baseline:
         return np.einsum("tv,tv->v", a, b) - np.vstack([np.zeros(a.shape[1]), explained])
 
     floor = 1e-13 * n_steps
+    # The residual sum of squares of y on x is y·y − (x·y)² / x·x.
     unexplained = np.maximum(products(y, y) - products(x, y) ** 2 / np.maximum(products(x, x), floor), floor)
     bic = n_steps * np.log(unexplained) + np.log(n_steps) * np.arange(len(unexplained))[:, None]
     least = min(least_degree, len(bic) - 1)
