@@ -130,7 +130,7 @@ class AGS(Base):
 
     def fit(self, X: pd.DataFrame, y: None = None) -> "AGS":
         """Learn the graph of the frame `X`. `y` is ignored. The columns of an array are named x0, x1 and so on."""
-        data = pd.DataFrame(X).add_prefix("x") if isinstance(X, np.ndarray) else X
+        data = _as_frame(X)
         names = sorted_names(data)
         self._check_settings(len(names))
         rng = np.random.default_rng(seed_of(self.random_state))
@@ -177,8 +177,7 @@ class AGS(Base):
     def score(self, X: pd.DataFrame | None = None, true_graph: DAG | None = None, metric: Any = None) -> Any:
         """A metric of pgmpy's, against a true graph or against the complete rows of `X`."""
         if X is not None and hasattr(self, "variables_"):
-            X = pd.DataFrame(X).add_prefix("x") if isinstance(X, np.ndarray) else X
-            X = with_categories(X, self.variables_, self.state_names).dropna()
+            X = with_categories(_as_frame(X), self.variables_, self.state_names).dropna()
         return super().score(X, true_graph, metric)
 
     def averaged_graph(self, threshold: float = 0.5) -> DAG:
@@ -218,7 +217,8 @@ class AGS(Base):
         return OrderSearch(data, knowledge, self.scoring_method, self.state_names)
 
     def _keep(self, result: Result, search: Search) -> None:
-        graph = self._best = result.graph
+        graph = result.graph
+        self._best = graph
         if self.return_type.lower() == "dag":
             self.causal_graph_ = self._graph(DAG(), np.argwhere(graph))
             self._adjacency = graph
@@ -259,3 +259,8 @@ class AGS(Base):
         order = [number[name] for name in self.variables_]
         index = labels(self.variables_)
         return pd.DataFrame(matrix[order][:, order], index, index, copy=False)
+
+
+def _as_frame(X: Any) -> Any:
+    """An array as a frame with the columns x0, x1 and so on. Anything else is left as it is."""
+    return pd.DataFrame(X).add_prefix("x") if isinstance(X, np.ndarray) else X

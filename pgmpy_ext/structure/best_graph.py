@@ -40,7 +40,7 @@ class Found(NamedTuple):
 
     result: Result
     sets: ParentSets
-    order: Ints
+    order: Ints  # the nodes, first to last
 
 
 def best_graph(
@@ -55,7 +55,8 @@ def best_graph(
         if sets.widen(result.graph, this_round.candidates):
             choices = sets.choices()
             links = sets.links(choices)
-        order = improve_order(choices, links, start, int(this_round.restarts * max(n_nodes, FEW_NODES)), rng)
+        restarts = int(this_round.restarts * max(n_nodes, FEW_NODES))
+        order = improve_order(choices, links, start, restarts, rng)
         start = order.node_at
         result.graph = sets.graph(choices.members[order.choice])
         result.trace.append(float((sets.base + choices.gains[order.choice]).sum()))

@@ -68,7 +68,8 @@ class Completion:
         full_cost = ARC_COST * np.log(n_variables)
         knowledge = Knowledge.none(n_variables)
         for share in progress(np.linspace(FIRST_COST, 1, n_searches), n_searches, "AGS with holes", show_progress):
-            score = DiscreteScore(*self._as_categories(), Formula(MIXTURE, arc_cost=share * full_cost), ~self.holes)
+            codes, cardinality = self._as_categories()
+            score = DiscreteScore(codes, cardinality, Formula(MIXTURE, arc_cost=share * full_cost), counted=~self.holes)
             graph = best_graph(score, knowledge, DEFAULT, self.rng).result.graph
             self.redraw(graph)
         return graph
@@ -122,7 +123,8 @@ def _layout(graph: Bools, cardinality: Ints) -> Layout:
     for child in range(len(graph)):
         own = np.flatnonzero(graph[:, child])
         own = own[np.argsort(cardinality[own], kind="stable")]
-        parents[child] = own[cardinality[child] * cardinality[own].cumprod(dtype=float) <= largest].tolist()
+        entries = cardinality[child] * cardinality[own].cumprod(dtype=float)  # with the parents up to each
+        parents[child] = own[entries <= largest].tolist()
     return Layout([Variable(node, list(range(size))) for node, size in enumerate(cardinality.tolist())], parents)
 
 
@@ -132,16 +134,20 @@ def _draw_tables(layout: Layout, counts: Floats, rng: np.random.Generator) -> Fl
     marginal = layout.normalise(state_counts + layout.uniform)
     strengths = np.array(SYMMETRIC + CENTRED)[:, None]
     pseudo_counts = strengths * np.repeat([layout.uniform, marginal], [len(SYMMETRIC), len(CENTRED)], axis=0)
+    # (priors, nodes): log D(α) of `discrete_scores.py`
     cells = gammaln(pseudo_counts + counts) - gammaln(pseudo_counts)
     columns = gammaln(strengths + layout.totals(counts)) - gammaln(strengths)
     evidence = np.add.reduceat(cells, layout.node_starts[:-1], 1) - np.add.reduceat(columns, layout.first_columns, 1)
-    prior = (evidence + rng.gumbel(size=evidence.shape)).argmax(0)
+    prior = (evidence + rng.gumbel(size=evidence.shape)).argmax(0)  # a draw in proportion to exp(evidence)
     chosen = pseudo_counts[prior[layout.entry_node], np.arange(layout.size)]
     return draw_dirichlet(chosen + counts, layout.column_starts, rng)
 
 
 def _draw_responses(predictors: Floats, responses: Floats, new: Floats, rng: np.random.Generator) -> Floats:
-    """Responses for new predictors, from the posterior of a linear regression."""
+    """Responses for new predictors, from the posterior of a linear regression.
+
+    With the precision P = X'X + ridge: σ² = residuals² / χ², β ~ normal(P⁻¹ X'y, σ² P⁻¹), and y ~ normal(x β, σ²).
+    """
     n_rows, n_predictors = predictors.shape
     precision = predictors.T @ predictors + RIDGE * np.eye(n_predictors)
     coefficients = np.linalg.solve(precision, predictors.T @ responses)

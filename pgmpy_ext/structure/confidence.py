@@ -1,5 +1,7 @@
 """How often each arc comes up: in drawn graphs, or in a search repeated on resamples."""
 
+import math
+
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
@@ -26,7 +28,7 @@ def bootstrap_shares(
     """The share of resamples in which each arc came up, computed on joblib's workers."""
     seeds = rng.integers(2**63, size=n_resamples).tolist()  # one each, so that the workers cannot change the result
     n_workers = effective_n_jobs(n_jobs)
-    per_step = n_workers * -(-n_resamples // (STEPS * n_workers))
+    per_step = n_workers * math.ceil(n_resamples / (STEPS * n_workers))
     steps = [seeds[first : first + per_step] for first in range(0, n_resamples, per_step)]
     total = np.zeros(search.knowledge.allowed.shape)
     # The search releases the GIL, so threads suit it; a backend that the user has chosen still wins.

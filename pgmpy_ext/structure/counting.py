@@ -5,6 +5,7 @@ follow one another often differ only in their last parent. The rest, their stem,
 table is counted on bitsets, 64 rows at a time, and a large one by a scan of the rows.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from pgmpy_ext.compiled import inlined, kernel
 from pgmpy_ext.tables.layout import Bools, Ints, starts_of
 
 MOST_BITSET_CELLS = 256  # past this, a scan of the rows is quicker
+CELLS, SCRATCH_A, SCRATCH_B = range(3)  # the blocks of `Stem.masks`
 
 
 class IndexedRows(NamedTuple):
@@ -21,7 +23,7 @@ class IndexedRows(NamedTuple):
 
     codes: Ints  # (variables, rows)
     cardinality: Ints
-    first_state: Ints
+    first_state: Ints  # the number of each variable's
     counted: Bools  # (variables, rows): the rows that count for each variable as a child; empty if all do
     state_counts: Ints  # in those rows
     bitsets: Ints  # (states, words): the rows that have each state
@@ -52,7 +54,7 @@ def index_rows(codes: Ints, cardinality: Ints, counted: Bools | None) -> Indexed
     cardinality = cardinality.astype(np.int64)
     first_state = starts_of(cardinality)
     first_bitset = starts_of(np.where(cardinality <= MOST_BITSET_CELLS, cardinality, 0))
-    n_words = -(-codes.shape[1] // 64)
+    n_words = math.ceil(codes.shape[1] / 64)
     rows = IndexedRows(
         codes=codes.astype(np.uint16 if cardinality.max() < 1 << 16 else np.uint32, order="C"),
         cardinality=cardinality,
@@ -118,24 +120,25 @@ def split_by_bits(rows: IndexedRows, child: int, parents: Ints, stem: Stem) -> i
     """Fill `stem.masks` and `stem.sizes`. Returns the number of columns."""
     masks = stem.masks
     n_words = masks.shape[2]
-    source = 1
+    source = SCRATCH_A
     n_columns = 1
     for word in range(n_words):
         masks[source, 0, word] = rows.counted_bits[child, word]
     for parent in parents:
         if parent < 0:
             continue
-        sink = 2 if source == 1 else 1
+        sink = SCRATCH_B if source == SCRATCH_A else SCRATCH_A
         n_kept = 0
         for column in range(n_columns):
             for state in range(rows.first_bitset[parent], rows.first_bitset[parent + 1]):
-                n_kept += _intersect(masks[source, column], rows.bitsets[state], masks[sink, n_kept]) > 0
+                size = _intersect(masks[source, column], rows.bitsets[state], masks[sink, n_kept])
+                n_kept += size > 0  # an empty column is overwritten by the next
         source = sink
         n_columns = n_kept
     cell = 0
     for column in range(n_columns):
         for state in range(rows.first_bitset[child], rows.first_bitset[child + 1]):
-            stem.sizes[cell] = _intersect(masks[source, column], rows.bitsets[state], masks[0, cell])
+            stem.sizes[cell] = _intersect(masks[source, column], rows.bitsets[state], masks[CELLS, cell])
             cell += 1
     return n_columns
 
@@ -144,7 +147,7 @@ def split_by_bits(rows: IndexedRows, child: int, parents: Ints, stem: Stem) -> i
 def count_by_bits(rows: IndexedRows, n_cells: int, last: int, n_last: int, stem: Stem) -> None:
     """Split each cell of the stem by the last parent, into `stem.tally`, as (cells, states of that parent)."""
     bitsets = rows.bitsets[rows.first_bitset[last] :]
-    masks = stem.masks[0]
+    masks = stem.masks[CELLS]
     for cell in range(n_cells):
         remaining = stem.sizes[cell]
         state = 0

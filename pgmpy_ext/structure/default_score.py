@@ -23,15 +23,21 @@ from pgmpy_ext.structure.slopes import Columns, slope_gains
 from pgmpy_ext.tables.layout import Bools, Floats, Ints
 
 ARC_COST = 0.9  # per arc, in logs of the number of variables: the more pairs there are, the more look linked by chance
-TABLES, CODES, LINES, CURVES = 0.3, 0.15, 0.4, 0.15  # the views' prior weights
-SLOPES = 0.1  # out of the lines' weight
+# The views' prior weights
+TABLES = 0.3
+CODES = 0.15
+LINES = 0.4
+CURVES = 0.15
+SLOPES = 0.1  # taken from the lines' 0.4, in the families that can have separate slopes
+LINES_VIEW = 0  # its place among the views
 # Bins and normal scores fit no data exactly, and with very many rows further arcs would be added to patch that. So in
 # them an arc must gain this much per row, as a partial correlation of 0.03 does. Tables of categories pay nothing.
 MISFIT = 4e-4
 CURVE_MISFIT = 0.02  # a slight bend often fits better against the true direction, which then takes a further arc
 SLOPE_MISFIT = 0.01  # likewise for slopes that differ slightly
 LONG_SCALE = 10  # states; a scale with more is cut into bins for the tables
-FEWEST_BINS, MOST_BINS = 3, 8
+FEWEST_BINS = 3
+MOST_BINS = 8
 
 
 def default_score(dataset: Dataset, arc_cost: float) -> Score:
@@ -82,6 +88,7 @@ class AveragedScore:
         cardinality = np.array([*np.maximum(dataset.cardinality, 1), *(own.max() + 1 for own in bins)])
         self.table_score = DiscreteScore(codes, cardinality, Formula(MIXTURE, weight=self.n_rows / dataset.n_rows))
         self.parentless = self.table_score.terms.parentless
+        # Each variable's number among those of the tables, which is that of its bins if it has any; then -1 for none
         self.coarse = np.append(np.arange(len(ordered)), -1)
         self.coarse[binned] = len(ordered) + np.arange(len(binned))
 
@@ -99,6 +106,7 @@ class AveragedScore:
     def _views(self, features: Features, with_indicators: Bools, ordered: Bools, measured: Bools) -> list[View]:
         """Lines first, then curves, tables and codes."""
         starts = features.starts[:-1]
+        # A category without indicators is given too many, so that no regression can take it as a predictor.
         n_indicators = np.where(with_indicators, np.diff(features.starts) - features.n_curve, MOST_PREDICTORS + 1)
         exact = self.covariance.diagonal().astype(float)
         # With the spread within its levels, a normal score has variance 1. That keeps two coarse or lopsided scales
@@ -109,20 +117,28 @@ class AveragedScore:
         def view(
             weight: Floats | float, normal: Bools, n_features: Ints | int, variance: Floats, misfit: float = MISFIT
         ) -> View:
+            """The view in which the `normal` variables enter by the first `n_features` of their curves."""
             first = np.where(normal, starts, starts + features.n_curve)
             design = Design(normal, first, np.where(normal, n_features, n_indicators), variance)
             in_tables = np.append(np.where(normal, -1, np.arange(len(normal))), -1)
             return View(np.full(len(normal), weight), in_tables, np.append(normal, False), misfit, design)
 
-        # Where two views are the same, one takes the weight of both.
+        # Where two views are the same, one takes the weight of both. A category's curves are its lines.
+        lines_weight = LINES
+        tables_weight = TABLES
         no_scales = (ordered == measured).all()
         no_bins = not self.binned.any()
-        views = [
-            view(LINES + CODES * no_scales + np.where(ordered, 0, CURVES), ordered, 1, blurred),
-            view(np.where(ordered, CURVES, 0), ordered, features.n_curve, exact, CURVE_MISFIT),
-            View(np.full(len(ordered), TABLES + CODES * no_bins), self.coarse, np.append(self.binned, False)),
-        ]
-        return views if no_scales or no_bins else [*views, view(CODES, measured, 1, blurred)]
+        if no_scales:
+            lines_weight += CODES
+        if no_bins:
+            tables_weight += CODES
+        lines = view(lines_weight + np.where(ordered, 0, CURVES), ordered, 1, blurred)
+        curves = view(np.where(ordered, CURVES, 0), ordered, features.n_curve, exact, CURVE_MISFIT)
+        tables = View(np.full(len(ordered), tables_weight), self.coarse, np.append(self.binned, False))
+        if no_scales or no_bins:
+            return [lines, curves, tables]
+        codes = view(CODES, measured, 1, blurred)
+        return [lines, curves, tables, codes]
 
     def __call__(self, children: Ints, parents: Ints) -> Floats:
         """The score of each child with its row of `parents`, in which -1 is no parent."""
@@ -136,7 +152,7 @@ class AveragedScore:
             misfit = view.misfit * self.n_rows * approximate * n_parents[families]
             own_gains[families] = np.log(view.weight[chosen]) + self._gains(view, chosen, own_parents) - misfit
         if self.columns is not None:
-            self._add_slopes(self.columns, gains[0], children, parents)
+            self._add_slopes(self.columns, gains[LINES_VIEW], children, parents)
         top = gains.max(0)
         mean_gain = top + np.log(np.exp(gains - top).sum(0))
         return np.asarray(self.parentless[self.coarse[children]] + mean_gain - self.arc_cost * n_parents)
@@ -147,7 +163,7 @@ class AveragedScore:
         slopes = slope_gains(columns, self.n_rows, children[families], parents[families])
         applies = ~np.isnan(slopes)
         families = families[applies]
-        weight = self.views[0].weight[children[families]]
+        weight = self.views[LINES_VIEW].weight[children[families]]
         slopes = slopes[applies] - SLOPE_MISFIT * self.n_rows * (parents[families] >= 0).sum(1)
         lines[families] = np.logaddexp(lines[families] + np.log1p(-SLOPES / weight), slopes + np.log(SLOPES))
 

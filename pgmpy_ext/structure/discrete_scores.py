@@ -21,6 +21,7 @@ MIXTURE, K2, BDEU, BDS, LIKELIHOOD = range(5)
 # Pseudo-counts per column of the default score's priors.
 SYMMETRIC = (0.25, 1.5)  # for columns that are nearly certain, or spread at random
 CENTRED = (3.0, 16.0)  # for columns that stray more or less from the child's marginal distribution
+N_PRIORS = 4  # those two pairs, in that order; `_sum_ratios` and `_mixture` write them out
 PARENTLESS = (0.25, 1.5, 16.0)  # beside the uniform distribution itself
 REMEMBERED = 256  # counts below this have their terms stored; larger ones seldom recur
 TOO_LARGE = -1e8  # the score of a family whose table could not be fitted
@@ -54,7 +55,8 @@ class DiscreteScore:
     """
 
     def __init__(self, codes: Ints, cardinality: Ints, formula: Formula, counted: Bools | None = None) -> None:
-        self.formula = Formula(formula.kind, *map(float, formula[1:]))
+        # As floats, since numba would compile anew for a setting that is an integer.
+        self.formula = Formula(formula.kind, float(formula.setting), float(formula.arc_cost), float(formula.weight))
         self.rows = counting.index_rows(codes, cardinality, counted)
         self.terms = _mixture_terms(self.rows, formula) if formula.kind == MIXTURE else _plain_terms(self.rows, formula)
         self.stem, self.table = counting.make_room(self.rows)
@@ -73,13 +75,21 @@ class DiscreteScore:
 
 
 def _plain_terms(rows: IndexedRows, formula: Formula) -> Terms:
+    """For the named scores, which look up N ln N at most. The other fields are empty, but of the mixture's types."""
     counts = formula.weight * np.arange(rows.codes.shape[1] + 1)
-    by_prior = np.empty((0, 4))
-    by_variable = np.empty(0)
-    return Terms(xlogy(counts, counts), by_prior, by_prior, by_prior, np.empty(0, np.int64), by_variable, by_variable)
+    return Terms(
+        n_log_n=xlogy(counts, counts),
+        pseudo_counts=np.empty((0, N_PRIORS)),
+        log_gamma=np.empty((0, N_PRIORS)),
+        memo=np.empty((0, N_PRIORS)),
+        first_slot=np.empty(0, np.int64),
+        parentless=np.empty(0),
+        centring=np.empty(0),
+    )
 
 
 def _mixture_terms(rows: IndexedRows, formula: Formula) -> Terms:
+    """For the default score."""
     counts = formula.weight * rows.state_counts
     starts = rows.first_state[:-1]
     n_rows = np.add.reduceat(counts, starts)
@@ -93,16 +103,15 @@ def _mixture_terms(rows: IndexedRows, formula: Formula) -> Terms:
     flat = -n_rows * np.log(rows.cardinality)
     parentless = np.logaddexp(np.logaddexp.reduce(dirichlet), flat) - np.log(len(PARENTLESS) + 1)
 
-    pseudo_counts = np.empty((len(counts) + 1, 4))
-    pseudo_counts[:-1, :2] = np.outer(uniform, SYMMETRIC)
-    pseudo_counts[:-1, 2:] = np.outer(marginal, CENTRED)
-    pseudo_counts[-1] = SYMMETRIC + CENTRED
-    first_slot = starts_of(np.minimum(np.append(rows.state_counts, rows.codes.shape[1]) + 1, REMEMBERED))
+    per_state = np.hstack([np.outer(uniform, SYMMETRIC), np.outer(marginal, CENTRED)])
+    pseudo_counts = np.vstack([per_state, SYMMETRIC + CENTRED])
+    largest_counts = np.append(rows.state_counts, rows.codes.shape[1])
+    first_slot = starts_of(np.minimum(largest_counts + 1, REMEMBERED))
     return Terms(
         n_log_n=np.empty(0),
         pseudo_counts=pseudo_counts,
         log_gamma=gammaln(pseudo_counts),
-        memo=np.zeros((first_slot[-1], 4)),
+        memo=np.zeros((first_slot[-1], N_PRIORS)),
         first_slot=first_slot,
         parentless=parentless,
         centring=parentless - np.add.reduceat(counts * np.log(marginal), starts),
@@ -118,7 +127,10 @@ def _log_gamma_ratio(terms: Terms, state: np.uint64, prior: int, count: float) -
 def _sum_ratios(
     terms: Terms, counts: Ints, states: Ints, first_state: int, by_state: bool, weight: float
 ) -> tuple[float, float, float, float]:
-    """Σ [ln Γ(α + N) - ln Γ(α)] for each of the four priors."""
+    """Σ [ln Γ(α + N) - ln Γ(α)] for each of the four priors.
+
+    α is that of the state `first_state + states[k]`, or without `by_state` that of `first_state` for all counts.
+    """
     sum_0 = sum_1 = sum_2 = sum_3 = 0.0
     memo = terms.memo
     for k in range(len(counts)):
@@ -127,7 +139,7 @@ def _sum_ratios(
         # The slot of the count 0, which no table lists, serves in turn for all that are too large to remember.
         slot = np.uint64(terms.first_slot[state] + (count if count < REMEMBERED else 0))
         if count >= REMEMBERED or memo[slot, 0] == 0:
-            for prior in range(4):
+            for prior in range(N_PRIORS):
                 memo[slot, prior] = _log_gamma_ratio(terms, state, prior, weight * count)
         sum_0 += memo[slot, 0]
         sum_1 += memo[slot, 1]
@@ -143,15 +155,19 @@ def _mixture(terms: Terms, table: Table, child: int, first_state: int, weight: f
     A symmetric one is D(a/r). A centred one is the parentless likelihood times D(a m) / Π m^N, for the child's
     marginal distribution m. So rows that are alone in their columns are no evidence for the parents.
     """
-    cells = _sum_ratios(terms, table.counts, table.states, first_state, len(table.counts) > 0, weight)
-    columns = _sum_ratios(terms, table.totals, table.states, len(terms.log_gamma) - 1, len(table.counts) < 0, weight)
+    # These stand for True and False, for each of which, as a literal, numba would compile `_sum_ratios` anew.
+    by_state = len(table.counts) > 0
+    not_by_state = len(table.counts) < 0
+    total_state = len(terms.log_gamma) - 1
+    cells = _sum_ratios(terms, table.counts, table.states, first_state, by_state, weight)
+    columns = _sum_ratios(terms, table.totals, table.states, total_state, not_by_state, weight)
     sharp = cells[0] - columns[0]
     spread = cells[1] - columns[1]
     far = cells[2] - columns[2] + terms.centring[child]
     near = cells[3] - columns[3] + terms.centring[child]
     top = max(max(sharp, spread), max(far, near))
     total = math.exp(sharp - top) + math.exp(spread - top) + math.exp(far - top) + math.exp(near - top)
-    return float(top + math.log(total / 4))
+    return float(top + math.log(total / N_PRIORS))
 
 
 @inlined
@@ -179,6 +195,7 @@ def _log_likelihood(terms: Terms, table: Table) -> float:
 
 @inlined
 def _score_table(rows: IndexedRows, formula: Formula, terms: Terms, table: Table, child: int, size: float) -> float:
+    """The score of a counted table that has `size` cells, the empty ones included."""
     n_states = rows.cardinality[child]
     n_columns = size / n_states
     if formula.kind == MIXTURE:
@@ -213,6 +230,7 @@ def _table_sizes(cardinality: Ints, children: Ints, parents: Ints, sizes: Floats
 
 @inlined
 def _same_stem(children: Ints, parents: Ints, family: int) -> bool:
+    """Whether a family differs from the one before it in its last parent at most."""
     same = family > 0 and children[family] == children[family - 1]
     for k in range(parents.shape[1] - 1):
         same = same and parents[family, k] == parents[family - 1, k]

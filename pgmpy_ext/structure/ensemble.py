@@ -9,11 +9,11 @@ from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.messages import warn
 from pgmpy_ext.progress import progress
 from pgmpy_ext.structure.base import Ensemble
-from pgmpy_ext.structure.best_graph import Effort, Round, best_graph
+from pgmpy_ext.structure.best_graph import Effort, Found, Round, best_graph
 from pgmpy_ext.structure.graphs import matrix_of
 from pgmpy_ext.structure.knowledge import Knowledge
 from pgmpy_ext.structure.order_sampler import run_chain
-from pgmpy_ext.structure.parent_sets import Breadth, ParentSets, Score
+from pgmpy_ext.structure.parent_sets import Breadth, Score
 from pgmpy_ext.tables.layout import Floats, Ints
 
 N_CHAINS = 4
@@ -44,12 +44,13 @@ def draw_graphs(
     if dataset.has_holes:
         chains = [_chain_with_holes(dataset, score_on, knowledge, n_draws, rng, show_progress) for _ in range(N_CHAINS)]
     else:
-        _, sets, start = best_graph(score_on(dataset), knowledge, THOROUGH, rng)
+        found = best_graph(score_on(dataset), knowledge, THOROUGH, rng)
         runs = progress(range(N_CHAINS), N_CHAINS, "AGS, chains of graphs", show_progress)
-        chains = [_chain(sets, start, ANNEALING, n_draws, rng) for _ in runs]
+        chains = [_chain(found, ANNEALING, n_draws, rng) for _ in runs]
     _check_agreement(chains, dataset.names)
     distinct, drawn = _joined(chains)
-    kept, drawn = np.unique(drawn[np.linspace(0, len(drawn) - 1, n_graphs).round().astype(int)], return_inverse=True)
+    evenly_spaced = np.linspace(0, len(drawn) - 1, n_graphs).round().astype(int)
+    kept, drawn = np.unique(drawn[evenly_spaced], return_inverse=True)
     return Ensemble([distinct[position] for position in kept], drawn)
 
 
@@ -61,9 +62,11 @@ def _arc_shares(ensemble: Ensemble, n_nodes: int) -> Floats:
     return totals.reshape(n_nodes, n_nodes) / len(ensemble.drawn)
 
 
-def _chain(sets: ParentSets, start: Ints, burn_in: Floats, n_draws: int, rng: np.random.Generator) -> Ensemble:
+def _chain(found: Found, burn_in: Floats, n_draws: int, rng: np.random.Generator) -> Ensemble:
+    """Graphs from one chain, which takes its parent sets and its first order from a search."""
+    sets = found.sets
     choices = sets.choices()
-    members = run_chain(choices, sets.links(choices), start, burn_in, n_draws, rng)
+    members = run_chain(choices, sets.links(choices), found.order, burn_in, n_draws, rng)
     whole_rows = members.view(f"V{members[0].nbytes}").ravel()  # far quicker to compare than with `axis=0`
     _, first, drawn = np.unique(whole_rows, return_index=True, return_inverse=True)
     return Ensemble(sets.arcs(members[first]), drawn)
@@ -85,8 +88,8 @@ def _chain_with_holes(
     n_completions = SETTLING + math.ceil(n_draws / DRAWS_PER_COMPLETION)
     parts = []
     for _ in progress(range(n_completions), n_completions, "AGS, graphs", show_progress):
-        _, sets, start = best_graph(score_on(completion.dataset), knowledge, THOROUGH, rng)
-        part = _chain(sets, start, np.ones(SETTLING), DRAWS_PER_COMPLETION, rng)
+        found = best_graph(score_on(completion.dataset), knowledge, THOROUGH, rng)
+        part = _chain(found, np.ones(SETTLING), DRAWS_PER_COMPLETION, rng)
         parts.append(part)
         for _ in range(REDRAWS):
             completion.redraw(matrix_of(part.distinct[part.drawn[-1]], len(knowledge.allowed)))

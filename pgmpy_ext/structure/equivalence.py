@@ -11,13 +11,14 @@ def reversible(graph: Bools, knowledge: Knowledge) -> Bools:
     """The arcs that neither the graph's independences nor the expert can direct (Meek, 1995)."""
     graph = np.ascontiguousarray(graph)
     linked = graph | graph.T
-    arcs = np.divmod(np.flatnonzero(graph), len(graph))
+    parents, children = np.divmod(np.flatnonzero(graph), len(graph))
     fixed = np.zeros_like(graph)
     if knowledge.earlier.any():
-        _apply_rules(*arcs, graph, linked, fixed)
-        fixed |= graph & _fixed_by_tiers(linked & ~fixed.T, linked, knowledge.earlier)
+        _apply_rules(parents, children, graph, linked, fixed)
+        passable = linked & ~fixed.T  # the directions that a link may still take
+        fixed |= graph & _fixed_by_tiers(passable, linked, knowledge.earlier)
     fixed |= graph & ~knowledge.allowed.T
-    _apply_rules(*arcs, graph, linked, fixed)
+    _apply_rules(parents, children, graph, linked, fixed)
     return graph & ~fixed
 
 

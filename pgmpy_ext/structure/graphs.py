@@ -34,7 +34,7 @@ def forward_in_time(strength: Floats, knowledge: Knowledge) -> Bools:
     """As `acyclic`, but with any number of parents, and with the cycles that lead to no earlier tier."""
     graph = knowledge.required.copy()
     if not knowledge.earlier.any():
-        return graph | (strength > 0) & knowledge.allowed
+        return graph | ((strength > 0) & knowledge.allowed)
     paths = nx.DiGraph(graph)
     for parent, child in _strongest_first(strength, knowledge):
         upstream = [parent, *nx.ancestors(paths, parent)]

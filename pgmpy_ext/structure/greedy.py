@@ -24,7 +24,8 @@ def prune(
     def climb(rows: Dataset) -> Result:
         return _climb(scoring.on(rows), start, start & ~knowledge.required)
 
-    return climb(completed(dataset, lambda rows: climb(rows).graph, scoring.takes_weights(dataset), rng, show_progress))
+    filled = completed(dataset, lambda rows: climb(rows).graph, scoring.takes_weights(dataset), rng, show_progress)
+    return climb(filled)
 
 
 def _climb(score: Score, start: Bools, movable: Bools) -> Result:

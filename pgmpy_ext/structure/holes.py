@@ -38,7 +38,7 @@ def completed(
     completion.burn_in(show_progress)
     n_searches = FEWEST_SEARCHES + int(SEARCHES_PER_SHARE * min(completion.holes.mean(), 0.5))
     n_copies = min(max(ENOUGH_ROWS // dataset.n_rows, 1), MOST_COPIES) if takes_weights else 1
-    kept = np.linspace(n_searches - 1, 0, n_copies).round()
+    kept = np.linspace(n_searches - 1, 0, n_copies).round()  # evenly spaced steps, the last one for certain
     copies = []
     for step in progress(range(n_searches), n_searches, "AGS with holes", show_progress):
         completion.redraw(find(completion.dataset))

@@ -75,7 +75,7 @@ class Knowledge:
                     f"{MAX_ENTRIES:,} entries. Require fewer parents, or merge states."
                 )
         varies = varying(dataset)
-        return replace(self, allowed=self.allowed & np.outer(varies, varies) | self.required)
+        return replace(self, allowed=(self.allowed & np.outer(varies, varies)) | self.required)
 
 
 def read_knowledge(expert: Any, names: list[Hashable], max_indegree: int | None) -> Knowledge:

@@ -31,12 +31,13 @@ class Room(NamedTuple):
     near: Ints  # the links to the neighbours, by place
     if_passed: Floats  # each neighbour's log total, should the node pass it
     own: Floats  # the node's log total in each gap
-    weight: Floats  # of each gap
-    edge: Ints  # the node's first place in each gap, then one past its last
+    weight: Floats  # of each gap: first in logs, then cumulative
+    starts: Ints  # the node's first place in each gap, then one past its last
 
 
 @inlined
 def _log_total(choices: Choices, node: int, before: int) -> float:
+    """log Σ exp(gain) over the node's parent sets that lie within the candidates `before`."""
     best = best_set(choices, node, before)
     least = choices.gains[best] - NEGLIGIBLE
     total = 1.0
@@ -50,6 +51,7 @@ def _log_total(choices: Choices, node: int, before: int) -> float:
 
 @inlined
 def _draw_set(choices: Choices, node: int, before: int, log_total: float, uniform: float) -> int:
+    """One of those sets, in proportion to exp(gain)."""
     chosen = 0
     for k in range(choices.starts[node], choices.starts[node + 1]):
         if not choices.members[k] & ~before:
@@ -81,13 +83,14 @@ def _weigh_gaps(choices: Choices, links: Links, state: State, node: int, present
 
 
 @inlined
-def _draw_gap(room: Room, n_gaps: int, coldness: float, uniform: float) -> int:
+def _draw_gap(room: Room, n_gaps: int, power: float, uniform: float) -> int:
+    """A gap, in proportion to its number of places times its weight to this power."""
     top = 0.0
     for gap in range(n_gaps):
         top = max(top, room.weight[gap])
     total = 0.0
     for gap in range(n_gaps):
-        total += (room.edge[gap + 1] - room.edge[gap]) * math.exp(coldness * (room.weight[gap] - top))
+        total += (room.starts[gap + 1] - room.starts[gap]) * math.exp(power * (room.weight[gap] - top))
         room.weight[gap] = total
     gap = 0
     while gap < n_gaps - 1 and room.weight[gap] <= uniform * total:
@@ -97,16 +100,17 @@ def _draw_gap(room: Room, n_gaps: int, coldness: float, uniform: float) -> int:
 
 @inlined
 def _step(
-    choices: Choices, links: Links, state: State, node: int, coldness: float, room: Room, rng: np.random.Generator
+    choices: Choices, links: Links, state: State, node: int, power: float, room: Room, rng: np.random.Generator
 ) -> None:
     first, last = reach(links, state.node_at, state.place, node)
+    # The node's present gap has the number of the neighbours before it.
     present, n_near = sort_links(links, state.place, node, first, last, room.near)
-    room.edge[0] = first
+    room.starts[0] = first
     for k in range(n_near):
-        room.edge[k + 1] = state.place[links.neighbour[room.near[k]]] + (k < present)
-    room.edge[n_near + 1] = last + 1
+        room.starts[k + 1] = state.place[links.neighbour[room.near[k]]] + (k < present)
+    room.starts[n_near + 1] = last + 1
     _weigh_gaps(choices, links, state, node, present, n_near, room)
-    gap = _draw_gap(room, n_near + 1, coldness, rng.random())
+    gap = _draw_gap(room, n_near + 1, power, rng.random())
 
     for passed in range(min(gap, present), max(gap, present)):
         link = room.near[passed]
@@ -114,7 +118,7 @@ def _step(
         state.before[links.neighbour[link]] ^= links.own_bit[link]
         state.log_total[links.neighbour[link]] = room.if_passed[passed]
     state.log_total[node] = room.own[gap]
-    target = room.edge[gap] + int(rng.random() * (room.edge[gap + 1] - room.edge[gap]))
+    target = room.starts[gap] + int(rng.random() * (room.starts[gap + 1] - room.starts[gap]))
     slide(state.node_at, state.place, node, target)
 
 
@@ -124,19 +128,19 @@ def _run(
     links: Links,
     state: State,
     room: Room,
-    coldness: Floats,
+    powers: Floats,
     drawn: Ints,
     rng: np.random.Generator,
 ) -> None:
-    """A sweep over the nodes at each coldness. The last sweeps each fill a row of `drawn`."""
+    """A sweep over the nodes for each power of the orders' weights. The last sweeps each fill a row of `drawn`."""
     n_nodes = len(state.place)
     for node in range(n_nodes):
         state.before[node] = earlier_candidates(links, state.place, node)
         state.log_total[node] = _log_total(choices, node, state.before[node])
-    first_kept = len(coldness) - len(drawn)
-    for sweep in range(len(coldness)):
+    first_kept = len(powers) - len(drawn)
+    for sweep in range(len(powers)):
         for node in range(n_nodes):
-            _step(choices, links, state, node, coldness[sweep], room, rng)
+            _step(choices, links, state, node, powers[sweep], room, rng)
         if sweep >= first_kept:
             for node in range(n_nodes):
                 chosen = _draw_set(choices, node, state.before[node], state.log_total[node], rng.random())
@@ -157,7 +161,7 @@ def run_chain(
         if_passed=np.zeros(n_nodes),
         own=np.zeros(n_nodes + 1),
         weight=np.zeros(n_nodes + 1),
-        edge=np.zeros(n_nodes + 2, np.int64),
+        starts=np.zeros(n_nodes + 2, np.int64),
     )
     drawn = np.empty((n_draws, n_nodes), np.int64)
     _run(choices, links, state, room, np.append(burn_in, np.ones(n_draws)), drawn, rng)

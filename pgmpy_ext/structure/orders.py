@@ -12,13 +12,14 @@ from pgmpy_ext.compiled import inlined, kernel
 from pgmpy_ext.tables.layout import Bools, Floats, Ints
 
 LARGEST_PATCH = 8  # nodes shuffled at a restart: more escape deeper optima, and take longer to settle
+LEFT, JOINED = range(2)  # places in `Queue.ends`, which is an array so that kernels can change it
 
 
 class Choices(NamedTuple):
     """The parent sets of all nodes, best first within each node. Every node has the set of its required parents."""
 
-    members: Ints
-    gains: Floats
+    members: Ints  # of each set, a bit per candidate
+    gains: Floats  # its score, less that of the node's required parents
     starts: Ints  # of each node's sets
 
 
@@ -154,8 +155,8 @@ def _choose(choices: Choices, order: Order, queue: Queue, node: int) -> float:
     order.choice[node] = best_set(choices, node, order.before[node])
     if not queue.waiting[node]:
         queue.waiting[node] = 1
-        queue.nodes[queue.ends[1] % len(queue.nodes)] = node
-        queue.ends[1] += 1
+        queue.nodes[queue.ends[JOINED] % len(queue.nodes)] = node
+        queue.ends[JOINED] += 1
     return float(choices.gains[order.choice[node]] - choices.gains[old])
 
 
@@ -181,11 +182,12 @@ def _move(choices: Choices, links: Links, order: Order, queue: Queue, node: int,
 def _settle(choices: Choices, links: Links, order: Order, queue: Queue, near: Ints) -> float:
     """Move queued nodes to their best places until none is left. Returns the gain in score."""
     gain = 0.0
-    while queue.ends[0] < queue.ends[1]:
-        node = queue.nodes[queue.ends[0] % len(queue.nodes)]
-        queue.ends[0] += 1
+    while queue.ends[LEFT] < queue.ends[JOINED]:
+        node = queue.nodes[queue.ends[LEFT] % len(queue.nodes)]
+        queue.ends[LEFT] += 1
         queue.waiting[node] = 0
-        gain += _move(choices, links, order, queue, node, _best_place(choices, links, order, node, near))
+        target = _best_place(choices, links, order, node, near)
+        gain += _move(choices, links, order, queue, node, target)
     return gain
 
 
@@ -223,6 +225,7 @@ def _improve(
     _settle(choices, links, order, queue, near)
     _copy(order, best)
     for _ in range(restarts):
+        # A connected patch of two or more nodes, each of which moves to the place of a random neighbour
         size = 2 + int(rng.random() * (len(patch) - 1))
         patch[0] = int(rng.random() * n_nodes)
         for k in range(1, size):

@@ -80,7 +80,11 @@ class ParentSets:
         self.barrier = knowledge.barrier
         self.nodes = np.arange(n_nodes)
         # Every set of up to so many parents is scored, beside the required ones.
-        self.full_size = n_nodes if n_nodes <= breadth.exhaustive else 2 if n_nodes <= breadth.all_pairs else 1
+        self.full_size = 1
+        if n_nodes <= breadth.exhaustive:
+            self.full_size = n_nodes
+        elif n_nodes <= breadth.all_pairs:
+            self.full_size = 2
 
         self.unused = knowledge.allowed.copy()  # arcs that may yet become candidates
         self.candidates = np.full((n_nodes, BITS), -1)
@@ -101,7 +105,7 @@ class ParentSets:
         self.n_records = n_nodes
         self.record_of = _new_index()
         self.n_passes = 0
-        self.screened: set[int] = set()
+        self.screened: set[int] = set()  # the keys of the parents given which candidates have been sought
 
     def widen(self, graph: Bools, how_many: int) -> bool:
         """Give each node as candidates its children in `graph`, and the variables that gain most given its parents.
@@ -113,7 +117,7 @@ class ParentSets:
         if not changed.any():
             return False
         self.screened.update(present.tolist())
-        wanted = graph.T | (self.full_size > 1)
+        wanted = graph.T | (self.full_size > 1)  # in a small network, every variable is a candidate
         parents = padded(graph)
         for children in _batches(np.flatnonzero(changed), BATCH // len(graph)):
             wanted[:, children] |= self._most_helpful(children, parents[children], how_many).T
@@ -149,7 +153,7 @@ class ParentSets:
     def arcs(self, members: Ints) -> list[Ints]:
         """For sets of the shape (graphs, nodes), each graph as a row of parent and child per arc."""
         slots = [np.nonzero(members >> slot & 1) for slot in range(max(self.n_candidates.max(), 1))]
-        graph, child = np.hstack(slots)
+        graph, child = np.hstack(slots)  # per arc, listed slot by slot
         slot = np.repeat(np.arange(len(slots)), [len(own[0]) for own in slots])
         arcs = np.column_stack([self.candidates[child, slot], child])[np.argsort(graph, kind="stable")]
         starts = starts_of(np.bincount(graph, minlength=len(members))).tolist()
@@ -192,10 +196,12 @@ class ParentSets:
                 return
             extensions = self._extensions(beam, n_required + n_added)
             self.n_passes += 1
-            level = np.empty(extensions.size, np.int64)
-            level = level[: _compare(self.records, beam, extensions, self.n_passes, self.breadth.patience, level)]
-            kept_anyway = present | MEMBERS if n_added < self.full_size else present
-            beam = level[: _select(self.records, level, kept_anyway, self.breadth.beam, self.breadth.slack / 2)]
+            level = np.empty(extensions.size, np.int64)  # the records of the sets of this size
+            n_level = _compare(self.records, beam, extensions, self.n_passes, self.breadth.patience, level)
+            # Subsets of a node's present parents are always extended, and so is every set below the full size.
+            kept_anyway = (present | MEMBERS) if n_added < self.full_size else present
+            n_beam = _select(self.records, level[:n_level], kept_anyway, self.breadth.beam, self.breadth.slack / 2)
+            beam = level[:n_beam]
 
     def _extensions(self, beam: Ints, width: int) -> Ints:
         """(beam, candidates): the record, now scored, of each set with each promising candidate added; else -1."""
@@ -303,6 +309,7 @@ def _compare(records: Records, beam: Ints, extensions: Ints, visit: int, patienc
 
 @inner
 def _write_members(row: Ints, members: int, candidates: Ints) -> None:
+    """Fill `row` with the candidates whose bits are set in `members`, and then with -1."""
     at = 0
     slot = 0
     while members >> slot:
@@ -314,10 +321,11 @@ def _write_members(row: Ints, members: int, candidates: Ints) -> None:
 
 
 @kernel
-def _select(records: Records, level: Ints, present: Ints, width: int, slack: float) -> int:
-    """The next beam: each node's best sets among those that beat their subsets, and the subsets of its present parents.
+def _select(records: Records, level: Ints, kept_anyway: Ints, width: int, slack: float) -> int:
+    """The next beam: each node's best sets among those that beat their subsets, and the subsets of `kept_anyway`.
 
-    `level` has each node's sets together. The beam overwrites its start, and its length is returned.
+    That holds a key per node. `level` has each node's sets together. The beam overwrites its start, and its length is
+    returned.
     """
     best = np.empty(width + 1, np.int64)  # of the node at hand, best first
     n_best = 0
@@ -326,7 +334,7 @@ def _select(records: Records, level: Ints, present: Ints, width: int, slack: flo
         record = level[k]
         node = records.key[record] >> BITS
         gain = records.gain[record]
-        if not records.key[record] & ~present[node]:
+        if not records.key[record] & ~kept_anyway[node]:
             records.promising[record] = MEMBERS
             level[n_beam] = record
             n_beam += 1

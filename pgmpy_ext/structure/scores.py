@@ -18,10 +18,19 @@ from pgmpy_ext.tables.layout import Floats, Ints
 SUBSAMPLE = 0.632  # of the rows: as many as are distinct in a resample with replacement
 RIDGE = 1e-12  # of the variance; keeps the Gaussian likelihood of collinear columns finite
 DIRICHLET = {"k2": K2, "bdeu": BDEU, "bds": BDS}
-NAME_OF_CLASS = {"K2": "k2", "BDeu": "bdeu", "BDs": "bds"} | {
-    penalty + family: f"{short_penalty}-{short_family}"
-    for family, short_family in (("", "d"), ("Gauss", "g"), ("CondGauss", "cg"))
-    for penalty, short_penalty in (("BIC", "bic"), ("AIC", "aic"), ("LogLikelihood", "ll"))
+NAME_OF_CLASS = {
+    "K2": "k2",
+    "BDeu": "bdeu",
+    "BDs": "bds",
+    "BIC": "bic-d",
+    "AIC": "aic-d",
+    "LogLikelihood": "ll-d",
+    "BICGauss": "bic-g",
+    "AICGauss": "aic-g",
+    "LogLikelihoodGauss": "ll-g",
+    "BICCondGauss": "bic-cg",
+    "AICCondGauss": "aic-cg",
+    "LogLikelihoodCondGauss": "ll-cg",
 }
 NAMES = list(NAME_OF_CLASS.values())
 
@@ -116,8 +125,11 @@ class Scoring:
         per_parameter = {"bic": np.log(dataset.size) / 2, "aic": 1.0}.get(name.split("-")[0], 0.0)
         if name.endswith("-g"):
             return _gaussian(dataset, per_parameter)
-        kind, setting = (DIRICHLET[name], self.sample_size) if name in DIRICHLET else (LIKELIHOOD, per_parameter)
-        formula = Formula(kind, setting, arc_cost, weight=dataset.size / dataset.n_rows)
+        weight = dataset.size / dataset.n_rows
+        if name in DIRICHLET:
+            formula = Formula(DIRICHLET[name], self.sample_size, arc_cost, weight)
+        else:
+            formula = Formula(LIKELIHOOD, per_parameter, arc_cost, weight)
         return DiscreteScore(dataset.codes, dataset.cardinality, formula)
 
 
@@ -139,6 +151,7 @@ def _gaussian(dataset: Dataset, per_parameter: float) -> Score:
 
     def each(children: Ints, parents: Ints) -> Floats:
         n_parents = (parents >= 0).sum(1)
+        # The share of the child's variance that is left is det(family's correlations) / det(parents' correlations).
         log_share = log_determinant(np.column_stack([children, parents])) - log_determinant(parents)
         log_variance = log_share + 2 * np.log(spread[children])
         scores = -n_rows / 2 * (np.log(2 * np.pi) + log_variance + 1) - per_parameter * (n_parents + 2)
@@ -149,6 +162,7 @@ def _gaussian(dataset: Dataset, per_parameter: float) -> Score:
 
 
 def _delegate(score: Any, names: Sequence[Hashable]) -> Score:
+    """The score that calls a pgmpy score object's `local_score`, family by family."""
     arc_gain = score.structure_prior_ratio("+") if hasattr(score, "structure_prior_ratio") else 0
 
     def one(child: int, row: list[int]) -> float:

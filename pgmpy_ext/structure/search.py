@@ -35,9 +35,10 @@ class OrderSearch:
 
     def consult(self, sources: Any, rng: np.random.Generator, show_progress: bool) -> dict[Hashable, float]:
         """Let sources inform all that follows. Returns how far each is trusted."""
-        read = Sources(sources, self.dataset, self.scoring, self.state_names)
+        related = Sources(sources, self.dataset, self.scoring, self.state_names)
         score = self._score_on(self._completed(self.dataset, rng, show_progress))
-        prior = read.prior(Target(score, self.scoring.arc_cost(self.dataset), self.knowledge, rng), show_progress)
+        target = Target(score, self.scoring.arc_cost(self.dataset), self.knowledge, rng)
+        prior = related.prior(target, show_progress)
         self.arc_gains = prior.gains
         return prior.trust
 

@@ -36,12 +36,12 @@ class Columns(NamedTuple):
 
 def slope_gains(columns: Columns, n_rows: float, children: Ints, parents: Ints) -> Floats:
     """The log Bayes factor of each family, whose child has an order. NaN where the cells or the slopes are too many."""
-    size = MOST_SLOPES + 2
+    most_terms = MOST_SLOPES + 2  # with the intercept first and the child last
     gains = np.empty(len(children))
-    cell = np.empty(columns.codes.shape[1], np.uint64)
-    _gains(
-        columns, n_rows, children, parents, cell, np.empty(size, np.int64), np.empty((MOST_CELLS, size, size)), gains
-    )
+    cell = np.empty(columns.codes.shape[1], np.uint64)  # of each row
+    terms = np.empty(most_terms, np.int64)  # rows of `columns.scores`
+    moments = np.empty((MOST_CELLS, most_terms, most_terms))
+    _gains(columns, n_rows, children, parents, cell, terms, moments, gains)
     return gains
 
 

@@ -72,13 +72,13 @@ class Sources:
             else Opinion.of_graph(reading.source.model, self.names)
             for number, reading in enumerate(self.readings)
         ]
-        alone = np.concatenate([target.trust([opinion]) for opinion in opinions])
-        related = [number for number in rows if alone[number] > RELATED]
+        trust_alone = np.concatenate([target.trust([opinion]) for opinion in opinions])
+        related = [number for number in rows if trust_alone[number] > RELATED]
         if len(related) > 1:
             opinions = [opinion for number, opinion in enumerate(opinions) if number not in related]
             opinions.append(self._learnt([rows[number] for number in related], target))
-        shares = alone if len(alone) == 1 else target.trust(opinions)
-        trust = {reading.name: float(own) for reading, own in zip(self.readings, alone)}
+        shares = trust_alone if len(trust_alone) == 1 else target.trust(opinions)
+        trust = {reading.name: float(own) for reading, own in zip(self.readings, trust_alone)}
         return ArcPrior(target.arc_gains(opinions, shares), trust)
 
     def _read(self, reading: Reading, state_names: Mapping[Any, Any]) -> Dataset | None:
@@ -113,6 +113,7 @@ class Sources:
             return total
 
         covered = np.any([rows.covered for rows in group], axis=0)
-        knowledge = replace(target.knowledge, allowed=target.knowledge.allowed & covered | target.knowledge.required)
+        allowed = (target.knowledge.allowed & covered) | target.knowledge.required
+        knowledge = replace(target.knowledge, allowed=allowed)
         graph = best_graph(score, knowledge, DEFAULT, target.rng).result.graph
         return Opinion.of_rows(graph, covered, sum(rows.size for rows in group), self.n_target_rows)

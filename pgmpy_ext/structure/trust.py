@@ -27,8 +27,9 @@ FIRST_TRUST = 0.8
 MOST_TRUST = 0.995
 ROUNDS = 3  # of searching and learning the trusts in turn
 # Imagined pairs that copied each source, and that followed the usual prior. They decide where the rows say nothing.
-SOURCE_PAIRS, USUAL_PAIRS = 0.01, 0.3
-LOGIT_LIMIT = 15
+SOURCE_PAIRS = 0.01
+USUAL_PAIRS = 0.3
+LOGIT_LIMIT = 15  # keeps each trust's log finite
 
 
 @dataclass
@@ -36,12 +37,13 @@ class Opinion:
     """What a source says of the target's pairs."""
 
     graph: Bools
-    say: Floats  # from 0, for a pair of which it knows nothing, to 1
+    weight: Floats  # per pair: from 0, if the source knows nothing of it, to 1
 
     @classmethod
     def of_rows(cls, graph: Bools, covered: Bools, n_rows: float, n_target_rows: float) -> "Opinion":
         """A graph that was learnt. An arc that it lacks means little if it has fewer rows than the target."""
-        return cls(graph, np.where(covered, np.where(graph | graph.T, 1, n_rows / (n_rows + n_target_rows)), 0))
+        weight = np.where(graph | graph.T, 1, n_rows / (n_rows + n_target_rows))
+        return cls(graph, np.where(covered, weight, 0))
 
     @classmethod
     def of_graph(cls, model: nx.DiGraph, names: list[Hashable]) -> "Opinion":
@@ -64,7 +66,7 @@ class Opinion:
     def arc_probabilities(self, usual: float) -> Floats:
         """The probability of each arc, in a target that copies this source."""
         copied = (1 - REVERSED) * self.graph + REVERSED * self.graph.T
-        return self.say * copied + (1 - self.say) * usual
+        return self.weight * copied + (1 - self.weight) * usual
 
 
 class Target:
@@ -76,7 +78,7 @@ class Target:
         self.knowledge = knowledge
         self.rng = rng
         self.usual_odds = len(knowledge.allowed) ** -ARC_COST  # of an arc, against no link
-        self.usual = self.usual_odds / (1 + 2 * self.usual_odds)
+        self.usual = self.usual_odds / (1 + 2 * self.usual_odds)  # the probability of an arc, in one direction
 
     def trust(self, opinions: list[Opinion]) -> Floats:
         """The share of the pairs that copy each source."""
@@ -84,7 +86,8 @@ class Target:
         for _ in range(ROUNDS):
             informed = with_arc_gains(self.score, self.arc_gains(opinions, trust))
             found = best_graph(informed, self.knowledge, DEFAULT, self.rng)
-            trust = self._likeliest_trust(opinions, *self._evidence(found))
+            parent, child, evidence = self._evidence(found)
+            trust = self._likeliest_trust(opinions, parent, child, evidence)
         return trust
 
     def arc_gains(self, opinions: list[Opinion], trust: Floats) -> Floats:
@@ -103,6 +106,7 @@ class Target:
         child, parent = np.nonzero(free.T)
         present = graph[parent, child]
         parents = padded(graph)
+        # A row per arc: its child's parents, with that arc deleted if it is present and added if not
         others = np.where(parents[child] == parent[:, None], -1, parents[child])
         toggled = np.column_stack([others, np.where(present, -1, parent)])
         change = self.score(child, toggled) - self.score(np.arange(len(graph)), parents)[child]
