@@ -16,7 +16,6 @@ from scipy.special import entr
 from pgmpy_ext.classifier.scores import log_softmax
 from pgmpy_ext.classifier.tables import LEAST_LOGIT
 from pgmpy_ext.data.dataset import HOLE
-from pgmpy_ext.inference.rows import posteriors
 from pgmpy_ext.tables.layout import MAX_ENTRIES, Floats, Ints, Layout, with_ancestors
 from pgmpy_ext.tables.network import Network
 
@@ -33,6 +32,8 @@ def fit_for_holes(network: Network, codes: Ints, shares: list[Floats], influence
     Also returns whether its answers to those rows are still too sure.
     `codes` is (nodes, rows). `shares` and `influence` are by finding, and finding k is node k + 1.
     """
+    from pgmpy_ext.inference.rows import posteriors
+
     parents = _most_telling(network.layout, influence)
     if len(parents) < 2:
         return network, False
