@@ -36,7 +36,7 @@ def order_holes(graph: Graph, groups: Groups, keep: Ints) -> None:
         node=np.empty(most, np.intp),
         states=np.empty(most),
         linked=np.zeros((most, most), bool),
-        neighbours=np.empty((most, most), np.int32),
+        neighbours=np.empty((most, most), np.intp),
         degree=np.empty(most, np.intp),
         cost=np.empty(most),
     )
@@ -137,7 +137,7 @@ def _order_holes(graph: Graph, groups: Groups, is_kept: Bools, moral: Moral) -> 
                 n_steps += 1
         message_cells = 0.0
         for step in range(n_steps):
-            best = 0
+            best = np.intp(0)  # a plain 0 would have numba compile each step again for that constant
             for hole in range(n_holes):
                 if moral.cost[hole] < moral.cost[best]:
                     best = hole
