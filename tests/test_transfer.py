@@ -122,10 +122,12 @@ def test_states_that_the_target_has_not_seen_come_from_the_source():
 
 
 def test_a_source_narrows_the_intervals():
-    own, borrowed = (
-        e.fit(graph(), DATA).credible_intervals("ill") for e in (EntropyAdaptive(), Transfer(Source(data=LARGE)))
-    )
-    assert (borrowed.upper - borrowed.lower).mean() < 0.7 * (own.upper - own.lower).mean()
+    widths = np.zeros(2)
+    for seed in range(10):  # the ratio from one set of draws varies by 0.03
+        for k, estimator in enumerate([EntropyAdaptive(), Transfer(Source(data=LARGE))]):
+            bounds = estimator.set_params(random_state=seed).fit(graph(), DATA).credible_intervals("ill")
+            widths[k] += (bounds.upper - bounds.lower).mean()
+    assert widths[1] < 0.7 * widths[0]
 
 
 def test_cmap_on_transfer_keeps_constraints_and_reports_sources():
