@@ -4,7 +4,7 @@ Each row has its own holes, and so its own order. The heuristics of networkx and
 one order, where the sums of a row take microseconds.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -137,7 +137,7 @@ def _order_holes(graph: Graph, groups: Groups, is_kept: Bools, moral: Moral) -> 
                 n_steps += 1
         message_cells = 0.0
         for step in range(n_steps):
-            best = np.intp(0)  # a plain 0 would have numba compile each step again for that constant
+            best: Any = np.intp(0)  # with a plain 0, numba compiles each step again for that constant
             for hole in range(n_holes):
                 if moral.cost[hole] < moral.cost[best]:
                     best = hole
