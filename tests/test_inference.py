@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from networks import draw, encoded, graph, random_dag, random_model, shipped, worlds
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.inference import CausalInference, VariableElimination
+from scipy import stats
 from scipy.special import expit
 
 from pgmpy_ext import EntropyAdaptive, log_loss, predict_proba
-from pgmpy_ext.inference import completion, marginals, rows
+from pgmpy_ext.inference import completion, elimination, marginals, rows
 from pgmpy_ext.inference.queries import Query
 from pgmpy_ext.internals import network_of
 
@@ -175,3 +176,11 @@ def test_holes_are_drawn_from_their_joint_distribution(limit, monkeypatch):
     drawn = pd.DataFrame({v.name: np.take(v.states, row) for v, row in zip(network.layout.variables, codes)})
     expected = worlds(MODEL).query("ill == 'yes'").groupby(list(drawn)).p.sum()
     assert (drawn.value_counts(normalize=True).sub(expected / expected.sum(), fill_value=0).abs() < 0.012).all()
+
+
+@pytest.mark.parametrize(("n", "chance"), [(5, 0.3), (360, 0.6), (1000, 0.002), (10**9, 0.25)])
+def test_the_binomial_draw_has_its_distribution(n, chance):
+    rng, expected = np.random.default_rng(0), stats.binom(n, chance)
+    drawn = np.array([elimination.binomial(n, chance, rng) for _ in range(5000)])
+    points = expected.ppf([0.05, 0.3, 0.5, 0.7, 0.95])
+    np.testing.assert_allclose((drawn[:, None] <= points).mean(0), expected.cdf(points), atol=0.02)

@@ -13,6 +13,7 @@ from pgmpy_ext.inference.buckets import NONE, Work, fill_places, lay_out
 from pgmpy_ext.inference.structure import Graph, Groups
 from pgmpy_ext.tables.layout import Floats, Ints
 
+MOST_SINGLE_DRAWS = 24  # uniform numbers that are drawn one by one, since a Beta costs about as much
 MOST_PLAIN_FACTORS = 8  # a product of more could underflow, so it is taken in logs
 LOG_ZERO = -1e300  # stands for −∞ where that would be subtracted from itself
 
@@ -201,6 +202,28 @@ def add_expected_counts(
 
 
 @kernel
+def binomial(n: int, chance: float, rng: np.random.Generator) -> int:
+    """How many of n uniform numbers lie below `chance`. That of numba 0.60's Generator can loop for ever on a large n.
+
+    The middle one of them has a Beta distribution, and settles half of the others (Devroye, 1986, chapter 10).
+    """
+    below = 0
+    while n > MOST_SINGLE_DRAWS:
+        rank = (n + 1) // 2
+        middle = rng.beta(float(rank), float(n + 1 - rank))
+        if middle < chance:
+            below += rank
+            n -= rank
+            chance = (chance - middle) / (1 - middle)
+        else:
+            n = rank - 1
+            chance /= middle
+    for _ in range(n):
+        below += rng.random() < chance
+    return below
+
+
+@kernel
 def add_drawn_counts(
     graph: Graph,
     groups: Groups,
@@ -234,7 +257,7 @@ def add_drawn_counts(
                     chance = work.potential[state * len(belief) + cell]
                     drawn = rows_left
                     if rows_left and state < bucket.states - 1 and chance < chance_left:
-                        drawn = rng.binomial(rows_left, chance / chance_left)
+                        drawn = binomial(rows_left, chance / chance_left, rng)
                     if drawn:
                         completed[groups.row[group], bucket.nodes[bucket.n_axes - 1]] = state
                     work.potential[state * len(belief) + cell] = drawn + fraction * chance
