@@ -19,7 +19,8 @@ from pgmpy_ext.structure.scores import Scoring
 def enumerated(data, possible):
     """Each arc's probability, summed over every order and every parent set. Columns are in sorted order."""
     n = data.shape[1]
-    score = Scoring().on(Scoring().read(data, None))
+    dataset = Scoring().read(data, None)
+    score = Scoring().on(dataset, Scoring().drawn_arc_cost(dataset))
     sets = [members for size in range(n) for members in combinations(range(n), size)]
     has = np.array([[node in members for node in range(n)] for members in sets])
     scores = np.array([score(np.full(len(sets), child), np.where(has, np.arange(n), -1)) for child in range(n)])

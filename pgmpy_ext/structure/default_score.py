@@ -23,6 +23,7 @@ from pgmpy_ext.structure.slopes import Columns, slope_gains
 from pgmpy_ext.tables.layout import Bools, Floats, Ints
 
 ARC_COST = 0.9  # per arc, in logs of the number of variables: the more pairs there are, the more look linked by chance
+CAUTION = 0.5  # the part of that cost which drawn graphs go without; more lets noise reach strengths of 0.8
 # The views' prior weights
 TABLES = 0.3
 CODES = 0.15

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pgmpy_ext.data.dataset import Dataset
 from pgmpy_ext.messages import listing, position
-from pgmpy_ext.structure.default_score import ARC_COST, default_score
+from pgmpy_ext.structure.default_score import ARC_COST, CAUTION, default_score
 from pgmpy_ext.structure.discrete_scores import BDEU, BDS, K2, LIKELIHOOD, TOO_LARGE, DiscreteScore, Formula
 from pgmpy_ext.structure.parent_sets import Score
 from pgmpy_ext.structure.reading import read_rows, varying
@@ -100,6 +100,10 @@ class Scoring:
         if self.is_default:
             return ARC_COST * float(np.log(max(varying(dataset).sum(), 1)))
         return float(np.log(2)) if self.name == "bds" else 0.0
+
+    def drawn_arc_cost(self, dataset: Dataset) -> float:
+        """That for drawn graphs. One graph should leave a doubtful arc out, but its probability should be fair."""
+        return max(self.arc_cost(dataset) - CAUTION, 0.0) if self.is_default else self.arc_cost(dataset)
 
     def takes_weights(self, dataset: Dataset) -> bool:
         """Whether rows can count for a fraction. pgmpy's scores cannot do that."""

@@ -1,7 +1,7 @@
 """The default method, for independent rows: its best graph, its drawn graphs, and its use of sources."""
 
 from collections.abc import Hashable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -54,7 +54,8 @@ class OrderSearch:
     def draw(self, n_graphs: int, rng: np.random.Generator, show_progress: bool) -> Ensemble:
         """Graphs from their posterior."""
         self.scoring.check_is_posterior()
-        return draw_graphs(self.dataset, self._score_on, self.knowledge, n_graphs, rng, show_progress)
+        score_on = partial(self._score_on, arc_cost=self.scoring.drawn_arc_cost(self.dataset))
+        return draw_graphs(self.dataset, score_on, self.knowledge, n_graphs, rng, show_progress)
 
     def undirected(self, graph: Bools) -> Bools:
         """The arcs that some equivalent graph has the other way round."""
@@ -64,8 +65,8 @@ class OrderSearch:
     def _sorted_rows(self) -> Dataset:
         return self.dataset.in_order()
 
-    def _score_on(self, dataset: Dataset) -> Score:
-        score = self.scoring.on(dataset)
+    def _score_on(self, dataset: Dataset, arc_cost: float | None = None) -> Score:
+        score = self.scoring.on(dataset, arc_cost)
         return score if self.arc_gains is None else with_arc_gains(score, self.arc_gains)
 
     def _search(self, dataset: Dataset, rng: np.random.Generator, show_progress: bool) -> Result:
