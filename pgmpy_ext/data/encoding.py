@@ -54,13 +54,6 @@ def declared_states(state_names: Any, nodes: Sequence[Hashable], data: pd.DataFr
     return {node: check_states(node, state_names[node]) for node in nodes if node in state_names}
 
 
-def read_dataset(data: pd.DataFrame, names: Sequence[Hashable], state_names: Any = None) -> Dataset:
-    """The named columns, each as the kind of variable that it holds, unless `state_names` gives it states."""
-    columns = read_columns(data, names)
-    declared = declared_states(state_names, names, data)
-    return encode([columns[name].variable(declared.get(name)) for name in names], columns.values())
-
-
 def read_evidence(variables: Sequence[Variable], rows: pd.DataFrame, ignored: Collection[Hashable] = ()) -> Dataset:
     """Rows as codes of a fitted model's variables. An absent or `ignored` column is all holes.
 
