@@ -11,10 +11,10 @@ from matplotlib.ticker import PercentFormatter
 from pgmpy_ext.discretization.bins import readable
 from pgmpy_ext.messages import check_number, position
 from pgmpy_ext.plotting.canvas import BLUE, INK, PLAIN, RED, axes, fitted, wrapped
+from pgmpy_ext.posterior.network import BOUNDS
 from pgmpy_ext.tables.layout import Ints
 
 MOST_ROWS = 200
-BOUNDS = ["estimate", "lower", "upper"]
 
 
 def plot_answers(answers: Any, state: Any = None, threshold: float | None = None, ax: Axes | None = None) -> Axes:
