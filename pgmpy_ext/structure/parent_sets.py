@@ -166,7 +166,9 @@ class ParentSets:
         child, parent = np.nonzero((arcs & self.unused).T)
         slot = self.n_candidates[child] + _ranks_within(child)
         fits = slot < BITS
-        child, parent, slot = child[fits], parent[fits], slot[fits]
+        child = child[fits]
+        parent = parent[fits]
+        slot = slot[fits]
         self.candidates[child, slot] = parent
         self.bit[parent, child] = 1 << slot
         self.unused[parent, child] = False
